@@ -1,0 +1,3 @@
+//! Compare retry policies against OpenAI's rate limits.
+
+pub mod traffic;

@@ -1,0 +1,3 @@
+//! The `retrylab` command.
+
+fn main() {}
