@@ -1,1 +1,3 @@
 //! From a scenario and a seed to jobs.
+
+pub mod trace;

@@ -1,0 +1,156 @@
+//! The rules for one row, whichever kind of file it came from.
+
+use super::BYTES_PER_TOKEN;
+use super::config::{Field, TimeUnit, TraceConfig};
+use super::entries::{Entries, Entry};
+use super::mapping::{Mapping, Record};
+use super::source::Fault;
+use super::values::Values;
+use retrylab_mock::base::{Count, Span, Time};
+use std::collections::BTreeMap;
+
+const MOST_ROWS: u64 = 100_000_000;
+/// With this, and a size's own limit, no total overflows.
+const MOST_JOBS: u64 = 2_000_000_000;
+
+/// What one reading of a file gives.
+#[derive(Debug, Default)]
+pub(super) struct Collected {
+    pub(super) entries: Entries,
+    pub(super) rows: u64,
+    pub(super) jobs: u64,
+    pub(super) left_out: BTreeMap<&'static str, u64>,
+    /// Whether any row has a value for each field.
+    pub(super) seen: [bool; Field::ALL.len()],
+    /// The earliest and the latest time, each with the offset of its row.
+    pub(super) extremes: Option<[(Time, u64); 2]>,
+    pub(super) time_unit: Option<TimeUnit>,
+    pub(super) hash: u128,
+}
+
+pub(super) struct Collector<'a> {
+    config: &'a TraceConfig,
+    mapping: &'a Mapping,
+    /// Which fields have a column.
+    has: [bool; Field::ALL.len()],
+    pub(super) values: Values<'a>,
+    pub(super) collected: Collected,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(config: &'a TraceConfig, mapping: &'a Mapping, values: Values<'a>) -> Self {
+        let has = std::array::from_fn(|field| mapping.has(Field::ALL[field]));
+        Self { config, mapping, has, values, collected: Collected::default() }
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, record: &Record, offset: u64) -> Result<(), Fault> {
+        self.values.offset = offset;
+        self.collected.rows += 1;
+        if self.collected.rows > MOST_ROWS {
+            return Err(self.past_limit(MOST_ROWS, "rows"));
+        }
+        let requests = match record.get(Field::Requests) {
+            _ if record.matches < self.config.only.len() => {
+                return self.leave("not matching `only`");
+            }
+            _ if record.left_out.is_some() => {
+                return self.leave(record.left_out.unwrap_or_default());
+            }
+            Some(cell) => self.values.count(Field::Requests, cell)?,
+            None if !self.has[Field::Requests as usize] => 1,
+            None if record.has_sizes() => return Err(self.missing(Field::Requests)),
+            None => 0,
+        };
+        if requests == 0 {
+            return self.leave("with no requests");
+        }
+        self.collected.jobs += requests;
+        if self.collected.jobs > MOST_JOBS {
+            return Err(self.past_limit(MOST_JOBS, "requests"));
+        }
+        let at = self.time(record, Field::Time)?.unwrap_or_default();
+        let entry = Entry {
+            at,
+            width: self.width(record, at)?,
+            requests,
+            input: self.tokens(record, Field::Input, requests)?
+                + record.prompt.div_ceil(BYTES_PER_TOKEN),
+            output: self.tokens(record, Field::Output, requests)?,
+            cached: self.tokens(record, Field::Cached, requests)?,
+            cap: self.tokens(record, Field::MaxTokens, 1)?,
+        };
+        if entry.input == 0 && self.mapping.estimates_input() {
+            return Err(Fault::new(offset, "this request has no text to estimate its size from"));
+        }
+        if entry.cached > entry.input {
+            let cause = "is more than the input, which includes cached tokens";
+            let cell = record.get(Field::Cached).unwrap_or_default();
+            return Err(self.values.fault(Field::Cached, cell, cause));
+        }
+        let [earliest, latest] = self.collected.extremes.get_or_insert([(at, offset); 2]);
+        (*earliest, *latest) = ((at, offset).min(*earliest), (at, offset).max(*latest));
+        self.collected.entries.push(entry);
+        Ok(())
+    }
+
+    fn leave(&mut self, reason: &'static str) -> Result<(), Fault> {
+        *self.collected.left_out.entry(reason).or_default() += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn time(&mut self, record: &Record, field: Field) -> Result<Option<Time>, Fault> {
+        match record.get(field) {
+            // Moved up by half the range, so that negative times keep their order.
+            Some(cell) => Ok(Some(Time(self.values.time(field, cell)?.abs_diff(i64::MIN)))),
+            None if self.has[field as usize] => Err(self.missing(field)),
+            None => Ok(None),
+        }
+    }
+
+    #[inline]
+    fn width(&mut self, record: &Record, start: Time) -> Result<Span, Fault> {
+        if self.config.spread.is_some() || !self.has[Field::Requests as usize] {
+            return Ok(Span::ZERO);
+        }
+        match self.time(record, Field::End)? {
+            Some(end) if end > start => Ok(end - start),
+            Some(_) => {
+                let cell = record.get(Field::End).unwrap_or_default();
+                Err(self.values.fault(Field::End, cell, "is not after the bucket's start"))
+            }
+            None => {
+                let message = "this row is a total of requests, over an unknown length of time\n\
+                               set spread = \"1m\" for totals per minute, or name columns.end_time";
+                Err(Fault::new(self.values.offset, message).settled_by("spread"))
+            }
+        }
+    }
+
+    #[inline]
+    fn tokens(&mut self, record: &Record, field: Field, requests: u64) -> Result<u64, Fault> {
+        let Some(cell) = record.get(field) else {
+            let needed = self.has[field as usize] && matches!(field, Field::Input | Field::Output);
+            return if needed { Err(self.missing(field)) } else { Ok(0) };
+        };
+        self.collected.seen[field as usize] = true;
+        match self.values.count(field, cell)? {
+            count if count <= requests * u64::from(u32::MAX) => Ok(count),
+            _ => Err(self.values.fault(field, cell, "is too many tokens for one request")),
+        }
+    }
+
+    #[cold]
+    fn missing(&self, field: Field) -> Fault {
+        let column = self.mapping.name(field).unwrap_or_default();
+        let message = format!("`{column}` has no value\nfill it in or remove the row");
+        Fault::new(self.values.offset, message)
+    }
+
+    #[cold]
+    fn past_limit(&self, limit: u64, what: &str) -> Fault {
+        let message = format!("the trace passes the limit of {} {what}\nsplit it", Count(limit));
+        Fault::new(self.values.offset, message)
+    }
+}
