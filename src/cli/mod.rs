@@ -1,0 +1,44 @@
+//! The command line: one file for each command.
+
+mod failure;
+mod init;
+mod list;
+mod options;
+mod run;
+mod show;
+
+use clap::{Parser, Subcommand};
+use failure::{Failure, Outcome};
+use std::process::ExitCode;
+
+/// Compare retry policies against OpenAI's rate limits, before production does.
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Example:
+  retrylab run midnight-batch
+
+Exit codes: 0 fine, 1 a check failed, 2 bad input or usage, 3 the run could not be completed.";
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Init(init::Init),
+    List(list::List),
+    Show(show::Show),
+}
+
+pub(crate) fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(command) => command.execute(),
+        Command::Init(command) => command.execute(),
+        Command::List(command) => command.execute(),
+        Command::Show(command) => command.execute(),
+    };
+    outcome.map_or_else(Failure::report, Outcome::exit_code)
+}

@@ -1,0 +1,182 @@
+//! What passes between the fleet, whoever drives it, and whoever watches it.
+
+use crate::policy::GiveUp;
+use crate::traffic::Job;
+use retrylab_mock::base::{Span, Time, Tokens, Usd};
+use retrylab_mock::model::{Forecast, ModelId, Reply, Request};
+
+/// Names a pending job. The name is reused once the job has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobRef(pub(super) u32);
+
+impl JobRef {
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Names a batch that has been sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BatchRef {
+    pub(super) batcher: u16,
+    pub(super) number: u32,
+}
+
+/// To be handed back to the fleet when its time has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wake(pub(super) Alarm);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Alarm {
+    Resume(JobRef),
+    Expire(JobRef),
+    Lane(u32),
+    Client { traffic: u16, client: u32 },
+    Gather(u16),
+}
+
+/// A request to send.
+#[derive(Clone, Copy, Debug)]
+pub struct Attempt {
+    /// The job that it is for; a job has one attempt in flight at most.
+    pub job: JobRef,
+    /// What to send.
+    pub request: Request,
+    /// When to stop waiting and answer with a `timeout`; may be [`Time::NEVER`].
+    pub abandon_at: Time,
+}
+
+/// How an attempt ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Answer {
+    /// What the client saw.
+    pub reply: Reply,
+    /// When the attempt was sent.
+    pub sent: Time,
+    /// Whether the server took the request on, so that it counts against the token limits.
+    pub admitted: bool,
+    /// The time from sending to the first token, if one came.
+    pub first_token: Option<Span>,
+    /// Tokens of output that the server produced.
+    pub output: Tokens,
+    /// What the attempt is billed, even if it was abandoned.
+    pub cost: Usd,
+    /// Input tokens per minute that the ramp allowed, where that is known.
+    pub ramp_allowance: Option<f64>,
+}
+
+/// The world outside the fleet: a simulated server and clock, or sockets and a real one.
+pub trait Driver {
+    /// Sends a request. Exactly one [`handle_answer`](super::Fleet::handle_answer) must follow, no
+    /// later than `abandon_at`.
+    fn send(&mut self, now: Time, attempt: &Attempt);
+
+    /// Sends requests to one model as a batch. Each is answered as for [`send`](Self::send), and
+    /// [`handle_batch_end`](super::Fleet::handle_batch_end) follows when the queue is freed.
+    fn send_batch(&mut self, now: Time, batch: BatchRef, model: ModelId, attempts: &[Attempt]);
+
+    /// Calls [`handle_wake`](super::Fleet::handle_wake) at `at`, or as soon after as it can.
+    fn wake(&mut self, at: Time, wake: Wake);
+
+    /// What the server would do with a request. Only the `ideal` policy asks.
+    fn forecast(&mut self, now: Time, request: &Request) -> Forecast;
+}
+
+/// What led to an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is the job's first.
+    First,
+    /// A retry loop, from zero for the innermost.
+    Layer(u8),
+    /// The job went to the fallback model.
+    Fallback,
+    /// The job went back to the queue.
+    Requeue,
+}
+
+/// One attempt, from its sending to its end.
+#[derive(Clone, Copy, Debug)]
+pub struct Exchange<'a> {
+    /// The job that it was for.
+    pub job: &'a Job,
+    /// Its place among the job's attempts, from one.
+    pub number: u32,
+    /// What led to it.
+    pub origin: Origin,
+    /// The client that sent it; `None` in a batch.
+    pub client: Option<u32>,
+    /// The model that it went to.
+    pub model: ModelId,
+    /// How it ended.
+    pub answer: &'a Answer,
+    /// Whether the run ended first, so that nobody saw the reply.
+    pub cut_off: bool,
+}
+
+/// How a job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Its last attempt delivered the result.
+    Succeeded,
+    /// It never will.
+    Failed(GiveUp),
+    /// The run ended first.
+    Unfinished,
+}
+
+/// Watches a run. Each job arrives once and ends once, after all of its exchanges.
+pub trait Observer {
+    /// A job has arrived.
+    fn arrived(&mut self, now: Time, job: &Job);
+    /// An attempt has ended.
+    fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>);
+    /// A job has ended, after this many attempts.
+    fn ended(&mut self, now: Time, job: &Job, attempts: u32, ending: Ending);
+}
+
+/// Both watch the same run.
+impl<A: Observer, B: Observer> Observer for (A, B) {
+    #[inline]
+    fn arrived(&mut self, now: Time, job: &Job) {
+        self.0.arrived(now, job);
+        self.1.arrived(now, job);
+    }
+
+    #[inline]
+    fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
+        self.0.exchanged(now, exchange);
+        self.1.exchanged(now, exchange);
+    }
+
+    #[inline]
+    fn ended(&mut self, now: Time, job: &Job, attempts: u32, ending: Ending) {
+        self.0.ended(now, job, attempts, ending);
+        self.1.ended(now, job, attempts, ending);
+    }
+}
+
+/// Lets one compiled simulator serve any further observer, or none.
+impl Observer for Option<&mut (dyn Observer + '_)> {
+    #[inline]
+    fn arrived(&mut self, now: Time, job: &Job) {
+        if let Some(observer) = self {
+            observer.arrived(now, job);
+        }
+    }
+
+    #[inline]
+    fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
+        if let Some(observer) = self {
+            observer.exchanged(now, exchange);
+        }
+    }
+
+    #[inline]
+    fn ended(&mut self, now: Time, job: &Job, attempts: u32, ending: Ending) {
+        if let Some(observer) = self {
+            observer.ended(now, job, attempts, ending);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! From a job that wants to be sent to a request on its way.
+
+use super::task::Phase;
+use super::{Attempt, Driver, Fleet, JobRef, Observer};
+use retrylab_mock::base::{Stream, Time};
+use retrylab_mock::model::Request;
+
+impl<O: Observer> Fleet<'_, O> {
+    /// The job's next attempt is due.
+    #[inline]
+    pub(super) fn submit(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
+        let (task, crew) = self.task(id);
+        match crew.lane(task) {
+            Some(lane) => self.hold(now, id, lane, driver),
+            None if task.client.is_none() => self.gather(now, id, driver),
+            None => self.pass(now, id, driver),
+        }
+    }
+
+    /// The client lets the job go; a shared pacer may still give it a later turn.
+    #[inline]
+    pub(super) fn pass(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
+        let task = &self.tasks[id.index()];
+        let crew = &self.crews[usize::from(task.job.traffic)];
+        let size = &task.job.size;
+        let mut turn = now;
+        if let Some(pacer) = crew.path(task).shared_pacer {
+            let pacer = &mut self.shared_pacers[pacer];
+            turn = pacer.ready_at(now, size);
+            if turn >= crew.cutoff(task) {
+                return self.sleep(id, Phase::BackingOff, turn, driver);
+            }
+            pacer.take(turn, size);
+        }
+        if let Some(gate) = crew.lane(task).and_then(|lane| self.lanes[lane as usize].gate.as_mut())
+        {
+            gate.on_send(now, size);
+        }
+        if turn > now {
+            self.sleep(id, Phase::Paced, turn, driver)
+        } else {
+            self.send(now, id, driver)
+        }
+    }
+
+    #[inline]
+    pub(super) fn send(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
+        let mut attempt = self.launch(id);
+        let (_, crew) = self.task(id);
+        attempt.abandon_at = attempt.abandon_at.min(now + crew.policy.layers[0].timeout);
+        driver.send(now, &attempt);
+    }
+
+    /// Counts an attempt as in flight. The timeout for a single request is the caller's to add.
+    #[inline]
+    pub(super) fn launch(&mut self, id: JobRef) -> Attempt {
+        let (task, crew) = self.task(id);
+        task.phase = Phase::InFlight;
+        task.attempts += 1;
+        Attempt { job: id, abandon_at: crew.cutoff(task), request: self.request(id) }
+    }
+
+    #[inline]
+    pub(super) fn request(&self, id: JobRef) -> Request {
+        let task = &self.tasks[id.index()];
+        let crew = &self.crews[usize::from(task.job.traffic)];
+        let route = crew.route(task);
+        let mut latency = task.job.latency;
+        if task.on_fallback {
+            let server = &self.scenario.server;
+            let other = &server.model(route.model).latency;
+            if *other != server.model(crew.traffic.route.model).latency {
+                latency = other
+                    .sample(&mut Stream::new(self.seed, &["fallback", &task.job.id.to_string()]));
+            }
+        }
+        Request {
+            route,
+            size: task.job.size,
+            latency,
+            reads_limits: crew.policy.gate.reads_limits(),
+        }
+    }
+}

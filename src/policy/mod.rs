@@ -1,0 +1,109 @@
+//! From a reply to a decision. Nothing here reads a clock or does I/O, and a policy sees only what
+//! a real client sees.
+//!
+//! A policy is made of small parts. Retry loops ([`Layer`]) decide whether to try again and after
+//! how long, a [`Gate`] decides when a client may send at all, and the rest says what becomes of a
+//! job that the loops gave up on.
+
+mod backoff;
+mod budget;
+mod config;
+mod gate;
+mod hint;
+mod layer;
+mod preset;
+mod retry;
+mod rolling;
+mod select;
+
+pub use budget::Budgets;
+pub use config::{About, Batching, Fallback, PolicyConfig, Requeue};
+pub use gate::{Gate, GateConfig, Pacer, Sent, Verdict};
+pub use layer::{GiveUp, Layer};
+pub use preset::{Preset, expand};
+pub use retry::{Decision, Progress};
+
+use retrylab_mock::base::{Problem, Span};
+
+/// A retry policy, checked and ready to run. Its state lives with each client and each job.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// As results show it.
+    pub name: String,
+    /// The preset that it starts from, with the version modelled.
+    pub preset: Option<String>,
+    /// What it models.
+    pub about: About,
+    /// The retry loops, innermost first; at least one.
+    pub layers: Vec<Layer>,
+    /// The most requests that one job may become.
+    pub total_attempts: u32,
+    /// What holds a client's requests back.
+    pub gate: GateConfig,
+    /// How long clients take to begin work after a start or a burst.
+    pub stagger: Span,
+    /// Sends a job that gave up back to the queue.
+    pub requeue: Option<Requeue>,
+    /// Sends a job that gave up to another model.
+    pub fallback: Option<Fallback>,
+    /// Sends deferrable traffic through the Batch queue.
+    pub batch: Option<Batching>,
+    /// Knows the server's state: a reference that no real client can match.
+    pub ideal: bool,
+}
+
+impl Policy {
+    /// The most retry loops that may be nested.
+    pub const MOST_LAYERS: usize = 4;
+    /// The most requests that any job may become.
+    pub const MOST_ATTEMPTS: u32 = 1_000_000;
+
+    /// Checks a policy whose presets have been [expanded](expand).
+    pub fn new(config: &PolicyConfig) -> Result<Self, Problem> {
+        let inner = config.wraps.as_deref().map(Self::new).transpose();
+        let inner = inner.map_err(|problem| problem.within("wraps"))?;
+        let mut layers = inner.as_ref().map_or_else(Vec::new, |inner| inner.layers.clone());
+        layers.push(Layer::new(config)?);
+        let inner = inner.as_ref();
+        let own_total = config.total_attempts.map(|count| attempts(count, "total_attempts"));
+        let totals = [own_total.transpose()?, inner.map(|inner| inner.total_attempts)];
+        let preset = config.preset.as_deref().map(Preset::named).transpose();
+        let stagger = inner.map(|inner| inner.stagger);
+        Ok(Self {
+            name: config.name.clone().or(config.preset.clone()).unwrap_or_default(),
+            preset: preset
+                .map_err(|message| Problem::at("preset", message))?
+                .map(Preset::pinned_name),
+            about: config.about.clone(),
+            layers,
+            total_attempts: totals.into_iter().flatten().min().unwrap_or(Self::MOST_ATTEMPTS),
+            gate: GateConfig::new(config, inner.map(|inner| &inner.gate))?,
+            stagger: config.stagger.or(stagger).unwrap_or_default(),
+            requeue: only_one("requeue", &config.requeue, inner.map(|inner| &inner.requeue))?,
+            fallback: only_one("fallback", &config.fallback, inner.map(|inner| &inner.fallback))?,
+            batch: only_one("batch", &config.batch, inner.map(|inner| &inner.batch))?,
+            ideal: config.ideal || inner.is_some_and(|inner| inner.ideal),
+        })
+    }
+}
+
+/// A part that belongs to the client as a whole may be stated by any one layer.
+fn only_one<T: Clone>(
+    key: &str,
+    own: &Option<T>,
+    inner: Option<&Option<T>>,
+) -> Result<Option<T>, Problem> {
+    match (own, inner.and_then(Option::as_ref)) {
+        (Some(_), Some(_)) => Err(Problem::at(
+            key,
+            format!("the wrapped policy has a `{key}` too\na client has only one; remove either"),
+        )),
+        (own, inner) => Ok(own.as_ref().or(inner).cloned()),
+    }
+}
+
+fn attempts(count: retrylab_mock::base::Count, key: &str) -> Result<u32, Problem> {
+    u32::try_from(count.0).ok().filter(|&count| count <= Policy::MOST_ATTEMPTS).ok_or_else(|| {
+        Problem::at(key, format!("too many attempts\nthe limit is {}", Policy::MOST_ATTEMPTS))
+    })
+}

@@ -1,0 +1,92 @@
+//! Every attempt as a line of JSON.
+
+use crate::fleet::{Ending, Exchange, Observer};
+use crate::policy::Policy;
+use crate::scenario::Scenario;
+use crate::traffic::Job;
+use retrylab_mock::base::Time;
+use retrylab_mock::model::{HintSource, ReplyKind};
+use serde::Serialize;
+use std::io::{self, Write};
+
+/// Times are seconds.
+#[derive(Serialize)]
+struct Line<'a> {
+    scenario: &'a str,
+    policy: &'a str,
+    seed: u64,
+    traffic: &'a str,
+    job: u32,
+    attempt: u32,
+    client: Option<u32>,
+    model: &'a str,
+    arrival: f64,
+    sent: f64,
+    ended: f64,
+    reply: &'static str,
+    status: Option<u16>,
+    code: Option<&'static str>,
+    retry_after: Option<f64>,
+    input_tokens: u32,
+    output_tokens: u32,
+    cost_usd: f64,
+}
+
+/// Writes one run's attempts in the order in which they end.
+pub struct AttemptLog<'a, W> {
+    scenario: &'a Scenario,
+    policy: &'a Policy,
+    seed: u64,
+    output: W,
+    outcome: io::Result<()>,
+}
+
+impl<'a, W: Write> AttemptLog<'a, W> {
+    /// `output` should be buffered.
+    pub fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, output: W) -> Self {
+        Self { scenario, policy, seed, output, outcome: Ok(()) }
+    }
+
+    /// Flushes the output, or gives the first error that writing met.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.outcome.and_then(|()| self.output.flush())
+    }
+}
+
+impl<W: Write> Observer for AttemptLog<'_, W> {
+    fn arrived(&mut self, _: Time, _: &Job) {}
+
+    fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
+        if self.outcome.is_err() {
+            return;
+        }
+        let Exchange { job, answer, .. } = exchange;
+        let reply = (!exchange.cut_off).then_some(&answer.reply);
+        let line = Line {
+            scenario: &self.scenario.name,
+            policy: &self.policy.name,
+            seed: self.seed,
+            traffic: &self.scenario.traffic[usize::from(job.traffic)].name,
+            job: job.id,
+            attempt: exchange.number,
+            client: exchange.client,
+            model: &self.scenario.server.model(exchange.model).name,
+            arrival: job.arrival.as_secs(),
+            sent: answer.sent.as_secs(),
+            ended: now.as_secs(),
+            reply: reply.map(|reply| reply.kind).map_or("cut_off", ReplyKind::name),
+            status: reply.and_then(|reply| reply.status),
+            code: reply.and_then(|reply| reply.error?.code),
+            retry_after: reply
+                .and_then(|reply| reply.hints.first(HintSource::ALL))
+                .map(|hint| hint.as_secs()),
+            input_tokens: job.size.input.0,
+            output_tokens: answer.output.0,
+            cost_usd: answer.cost.dollars(),
+        };
+        let written = serde_json::to_writer(&mut self.output, &line).map_err(io::Error::from);
+        self.outcome = written.and_then(|()| self.output.write_all(b"\n"));
+    }
+
+    fn ended(&mut self, _: Time, _: &Job, _: u32, _: Ending) {}
+}

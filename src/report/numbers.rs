@@ -1,0 +1,79 @@
+//! Figures for people: few digits, and never rounded into a different claim.
+
+use crate::results::Unit;
+use retrylab_mock::base::Count;
+
+/// What stands for a figure that does not exist.
+pub const NONE: &str = "-";
+
+/// A mean count: whole with separators, or with a decimal where it is small.
+pub fn count(value: f64) -> String {
+    match value {
+        _ if value >= 100.0 || value.fract() == 0.0 => Count(value.round() as u64).to_string(),
+        ..0.05 => "<0.1".to_owned(),
+        _ => format!("{value:.1}"),
+    }
+}
+
+/// In three digits and a suffix: `950`, `1.25M`.
+pub fn compact(value: f64) -> String {
+    let scales = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")];
+    let (scale, suffix) =
+        scales.into_iter().find(|(scale, _)| value >= scale * 0.9995).unwrap_or((1.0, ""));
+    format!("{}{suffix}", three_digits(value / scale))
+}
+
+fn three_digits(value: f64) -> String {
+    match value {
+        99.95.. => format!("{value:.0}"),
+        9.995.. => format!("{value:.1}").trim_end_matches(".0").to_owned(),
+        _ => format!("{value:.2}").trim_end_matches('0').trim_end_matches('.').to_owned(),
+    }
+}
+
+/// A share. Only all of it is `100%`, and only none of it is `0%`.
+pub fn percent(share: f64) -> String {
+    match share {
+        0.0 | 1.0 => format!("{}%", share * 100.0),
+        0.9999..1.0 => ">99.99%".to_owned(),
+        0.999..1.0 => format!("{:.2}%", share * 100.0),
+        0.0..0.0005 => "<0.1%".to_owned(),
+        _ => format!("{:.1}%", share * 100.0),
+    }
+}
+
+/// Seconds as `450ms`, `12.3s`, `4m05s` or `2h10m`.
+pub fn duration(seconds: f64) -> String {
+    let (whole, minutes) = (seconds.round() as u64, (seconds / 60.0).round() as u64);
+    match seconds {
+        0.0 => "0s".to_owned(),
+        ..0.9995 => format!("{}ms", three_digits(seconds * 1e3)),
+        ..59.95 => format!("{}s", three_digits(seconds)),
+        ..3599.5 => format!("{}m{:02}s", whole / 60, whole % 60),
+        _ => format!("{}h{:02}m", minutes / 60, minutes % 60),
+    }
+}
+
+/// Dollars, with cents where they matter.
+pub fn dollars(amount: f64) -> String {
+    match amount {
+        0.0 => "$0".to_owned(),
+        ..0.005 => "<$0.01".to_owned(),
+        ..99.995 => format!("${amount:.2}"),
+        _ => format!("${}", Count(amount.round() as u64)),
+    }
+}
+
+/// A metric with enough digits to compare it with a bound.
+pub fn exact(value: Option<f64>, unit: Unit) -> String {
+    let digits =
+        |value: f64| format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_owned();
+    match (value, unit) {
+        (None, _) => "no value".to_owned(),
+        (Some(value), Unit::Time) if value >= 60.0 => format!("{value:.3}s ({})", duration(value)),
+        (Some(value), Unit::Time) => format!("{}s", digits(value)),
+        (Some(value), Unit::Share) => format!("{}%", digits(value * 100.0)),
+        (Some(value), Unit::Dollars) => format!("${}", digits(value)),
+        (Some(value), Unit::Number) => digits(value),
+    }
+}

@@ -1,0 +1,192 @@
+//! The figures that results show and checks name.
+
+use super::{Durations, Tally};
+use crate::policy::GiveUp;
+use retrylab_mock::base::Span;
+use retrylab_mock::model::ReplyKind;
+use serde::Serialize;
+use serde_json::Value;
+
+/// Counts by name, in a fixed order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Breakdown(pub Vec<(&'static str, f64)>);
+
+impl Serialize for Breakdown {
+    fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_map(self.0.iter().copied())
+    }
+}
+
+/// Seconds; all `None` if nothing was measured.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Percentiles {
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The median.
+    pub p50: Option<f64>,
+    /// The 90th percentile.
+    pub p90: Option<f64>,
+    /// The 95th percentile.
+    pub p95: Option<f64>,
+    /// The 99th percentile.
+    pub p99: Option<f64>,
+    /// The longest.
+    pub max: Option<f64>,
+}
+
+impl From<&Durations> for Percentiles {
+    fn from(durations: &Durations) -> Self {
+        let [p50, p90, p95, p99, max] =
+            [0.5, 0.9, 0.95, 0.99, 1.0].map(|share| durations.quantile(share).map(Span::as_secs));
+        Self { mean: durations.mean().map(Span::as_secs), p50, p90, p95, p99, max }
+    }
+}
+
+/// Counts are means per seed, percentiles are over all seeds together, and times are seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Metrics {
+    /// Always `succeeded + failed + unfinished`.
+    pub jobs: f64,
+    /// Jobs that got their result.
+    pub succeeded: f64,
+    /// Jobs that never will.
+    pub failed: f64,
+    /// Jobs still pending when the drain was over.
+    pub unfinished: f64,
+    /// `succeeded / jobs`.
+    pub success_rate: Option<f64>,
+    /// Requests sent.
+    pub attempts: f64,
+    /// Attempts after a job's first.
+    pub retries: f64,
+    /// Retries that did not deliver the job's result.
+    pub wasted_retries: f64,
+    /// Attempts that did not deliver the job's result.
+    pub wasted_attempts: f64,
+    /// `attempts / jobs`.
+    pub attempts_per_job: Option<f64>,
+    /// The most attempts of any job in any seed.
+    pub most_attempts: f64,
+    /// From arrival to success, queueing and backoff included.
+    pub latency: Percentiles,
+    /// When the last job ended; `None` if any is unfinished.
+    pub finish: Option<f64>,
+    /// Succeeded jobs per minute, from the first arrival to the end.
+    pub throughput_rpm: Option<f64>,
+    /// Their input and output tokens per minute.
+    pub throughput_tpm: Option<f64>,
+    /// Everything billed.
+    pub cost_usd: f64,
+    /// What was billed for attempts that delivered nothing.
+    pub wasted_cost_usd: f64,
+    /// Succeeded jobs whose output was cut short.
+    pub truncated: f64,
+    /// Attempts by reply; `cut_off` were in flight when the run ended.
+    pub replies: Breakdown,
+    /// Wasted retries by reply.
+    pub wasted_retries_by_reply: Breakdown,
+    /// Retries by what asked for them; `layer_1` is the innermost loop.
+    pub retries_by: Breakdown,
+    /// Failed jobs by cause.
+    pub failures: Breakdown,
+}
+
+/// What a metric is measured in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// Seconds.
+    Time,
+    /// A share from 0 to 1.
+    Share,
+    /// US dollars.
+    Dollars,
+    /// A count or a ratio.
+    Number,
+}
+
+impl Unit {
+    /// The unit of the metric called `name`.
+    pub fn of(name: &str) -> Self {
+        match name.split('.').next().unwrap_or(name) {
+            "latency" | "finish" => Self::Time,
+            "success_rate" => Self::Share,
+            name if name.ends_with("_usd") => Self::Dollars,
+            _ => Self::Number,
+        }
+    }
+}
+
+impl Metrics {
+    /// The figures of one or more whole runs, summed with [`Tally::add_run`].
+    pub fn new(tally: &Tally) -> Self {
+        let mean = |sum: u64| sum as f64 / tally.runs.max(1) as f64;
+        let dollars = |billionths: u128| billionths as f64 / tally.runs.max(1) as f64 / 1e9;
+        let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
+        let minutes = tally.active as f64 / Span::MINUTE.0 as f64;
+        let breakdown = |names: &[&'static str], counts: &[u64], more: &[(&'static str, u64)]| {
+            let all = names.iter().copied().zip(counts.iter().copied()).chain(more.iter().copied());
+            Breakdown(all.map(|(name, count)| (name, mean(count))).collect())
+        };
+        let finish = ratio(tally.finishes as f64 / 1e9, tally.busy_runs as f64);
+        Self {
+            jobs: mean(tally.jobs),
+            succeeded: mean(tally.succeeded),
+            failed: mean(tally.failed()),
+            unfinished: mean(tally.unfinished),
+            success_rate: ratio(tally.succeeded as f64, tally.jobs as f64),
+            attempts: mean(tally.attempts),
+            retries: mean(tally.retries()),
+            wasted_retries: mean(tally.wasted_retries.iter().sum::<u64>() + tally.cut_off_retries),
+            wasted_attempts: mean(tally.attempts - tally.succeeded),
+            attempts_per_job: ratio(tally.attempts as f64, tally.jobs as f64),
+            most_attempts: tally.most_attempts.into(),
+            latency: (&tally.latency).into(),
+            finish: finish.filter(|_| tally.unfinished == 0),
+            throughput_rpm: ratio(tally.succeeded as f64, minutes),
+            throughput_tpm: ratio(tally.delivered_tokens as f64, minutes),
+            cost_usd: dollars(tally.cost),
+            wasted_cost_usd: dollars(tally.wasted_cost),
+            truncated: mean(tally.truncated),
+            replies: breakdown(ReplyKind::NAMES, &tally.replies, &[("cut_off", tally.cut_off)]),
+            wasted_retries_by_reply: breakdown(
+                &ReplyKind::NAMES[1..],
+                &tally.wasted_retries[1..],
+                &[("cut_off", tally.cut_off_retries)],
+            ),
+            retries_by: breakdown(
+                &["layer_1", "layer_2", "layer_3", "layer_4"],
+                &tally.retries_by_layer,
+                &[("fallback", tally.fallbacks), ("requeue", tally.requeues)],
+            ),
+            failures: breakdown(GiveUp::NAMES, &tally.failures, &[]),
+        }
+    }
+
+    /// The figures of a single run.
+    pub fn of_run(run: &Tally) -> Self {
+        let mut sum = Tally::default();
+        sum.add_run(run);
+        Self::new(&sum)
+    }
+
+    /// Every metric under the name that the JSON gives it, with dots between levels.
+    pub fn named(&self) -> Vec<(String, Option<f64>)> {
+        fn walk(name: String, value: &Value, found: &mut Vec<(String, Option<f64>)>) {
+            let Value::Object(fields) = value else { return found.push((name, value.as_f64())) };
+            let dot = if name.is_empty() { "" } else { "." };
+            fields.iter().for_each(|(key, value)| walk(format!("{name}{dot}{key}"), value, found));
+        }
+        let mut found = Vec::new();
+        walk(
+            String::new(),
+            &serde_json::to_value(self).expect("metrics are plain data"),
+            &mut found,
+        );
+        found
+    }
+
+    /// The metric called `name`; `None` if it has no value.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.named().into_iter().find(|(known, _)| known == name)?.1
+    }
+}

@@ -1,0 +1,135 @@
+//! From a file to a checked [`Scenario`], or to an error that points at the line.
+
+mod build;
+mod config;
+mod document;
+mod error;
+pub mod limits;
+mod set;
+mod source;
+
+pub use config::ScenarioConfig;
+pub use error::InputError;
+pub use source::Source;
+
+use crate::policy::Policy;
+use crate::results::Expectation;
+use crate::traffic::trace::TraceSummary;
+use crate::traffic::{Arrivals, Extent, Jobs, Traffic};
+use document::Document;
+use retrylab_mock::base::{Span, Time};
+use retrylab_mock::model::{ModelId, ServerSpec};
+use std::{ops::RangeInclusive, sync::Arc};
+
+/// What the command line changes about a scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `KEY=VALUE` settings, applied in order.
+    pub set: Vec<String>,
+    /// The only policies to run, each of the file or else a preset; all of the file's if empty.
+    pub policies: Vec<String>,
+    /// The first seed.
+    pub seed: Option<u64>,
+    /// How many seeds.
+    pub runs: Option<u64>,
+}
+
+/// What must hold.
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// The policy that it is about; each one if `None`.
+    pub policy: Option<String>,
+    /// The traffic that it is about; all together if `None`.
+    pub traffic: Option<String>,
+    /// The bounds.
+    pub expect: Vec<Expectation>,
+}
+
+/// Traffic, the API that it meets, and the policies to compare. Cheap to clone: traces are shared.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// The title of the results.
+    pub name: String,
+    /// The text that it was made from.
+    pub source: Source,
+    /// The `--set` options that were applied to it.
+    pub set: Vec<String>,
+    /// Of the text, followed by those options.
+    pub sha256: String,
+    /// When arrivals stop, and how much traffic there is.
+    pub extent: Extent,
+    /// How long work may go on after arrivals stop.
+    pub drain: Span,
+    /// One for each run of each policy.
+    pub seeds: RangeInclusive<u64>,
+    /// The API.
+    pub server: ServerSpec,
+    /// The kinds of work.
+    pub traffic: Vec<Traffic>,
+    /// For each kind of work, the policy that it keeps whichever is on trial.
+    pub pinned: Vec<Option<Arc<Policy>>>,
+    /// The policies on trial.
+    pub policies: Vec<Arc<Policy>>,
+    /// What must hold.
+    pub checks: Vec<Check>,
+}
+
+impl Scenario {
+    /// Checks a scenario and reads its traces.
+    pub fn load(source: &Source, options: &Options) -> Result<Self, InputError> {
+        let document = Document::new(source, options)?;
+        build::scenario(&document, options).map_err(|problem| document.blame(&problem))
+    }
+
+    /// Reads only the server and the seed, from a scenario or from a file with only `[server]`.
+    /// The server starts with no established traffic unless `ramp.established` states some.
+    pub fn load_server(
+        source: &Source,
+        options: &Options,
+    ) -> Result<(ServerSpec, u64), InputError> {
+        let document = Document::new(source, options)?;
+        let loaded =
+            document.config().and_then(|config| Ok((build::server(&config)?, config.seed)));
+        let (server, seed) = loaded.map_err(|problem| document.blame(&problem))?;
+        Ok((server, options.seed.or(seed).unwrap_or(1)))
+    }
+
+    /// Every run to make: a position in `policies`, and a seed.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, u64)> + '_ {
+        (0..self.policies.len())
+            .flat_map(|policy| self.seeds.clone().map(move |seed| (policy, seed)))
+    }
+
+    /// The jobs of one seed.
+    pub fn jobs(&self, seed: u64) -> Jobs<'_> {
+        Jobs::new(&self.traffic, self.extent, &self.server, seed)
+    }
+
+    /// About how many jobs arrive in one run.
+    pub fn expected_jobs(&self) -> f64 {
+        self.traffic.iter().map(|traffic| traffic.arrivals.expected_jobs(self.extent)).sum()
+    }
+
+    /// When pending jobs become unfinished.
+    pub fn end_of_drain(&self, last_arrival: Time) -> Time {
+        self.extent.duration.map_or(last_arrival, |duration| Time::ZERO + duration) + self.drain
+    }
+
+    /// The policy that the traffic at this position follows while `on_trial` is tried.
+    pub fn policy_of<'a>(&'a self, traffic: usize, on_trial: &'a Policy) -> &'a Policy {
+        self.pinned[traffic].as_deref().unwrap_or(on_trial)
+    }
+
+    /// The model that `policy` falls back to.
+    pub fn fallback_of(&self, policy: &Policy) -> Option<ModelId> {
+        self.server.find_model(&policy.fallback.as_ref()?.model)
+    }
+
+    /// What was understood of each trace.
+    pub fn traces(&self) -> impl Iterator<Item = &TraceSummary> {
+        self.traffic.iter().filter_map(|traffic| match &traffic.arrivals {
+            Arrivals::Trace(trace) => Some(trace.summary()),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! Drives a fleet against the server model in virtual time.
+//!
+//! The version, the scenario and the seed settle every result, on any platform and at any number
+//! of threads.
+
+mod queue;
+mod world;
+
+use crate::fleet::{Fleet, Observer};
+use crate::policy::Policy;
+use crate::results::{Collector, Record, Recorder, Results};
+use crate::scenario::{Scenario, limits};
+use rayon::prelude::*;
+use retrylab_mock::base::{Count, Span, Time};
+use retrylab_mock::model::Server;
+use std::{fmt, sync::Mutex};
+use world::{Event, World};
+
+/// A run that could not be completed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Incomplete {
+    /// The policy on trial.
+    pub policy: String,
+    /// The seed.
+    pub seed: u64,
+    /// What stopped it.
+    pub cause: String,
+}
+
+impl fmt::Display for Incomplete {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "policy `{}`, seed {}: {}", self.policy, self.seed, self.cause)
+    }
+}
+
+impl std::error::Error for Incomplete {}
+
+/// Told, now and then, how many more jobs have ended.
+pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// Simulates every policy over every seed, in parallel on the current rayon pool.
+pub fn compare(scenario: &Scenario, progress: Progress<'_>) -> Result<Results, Incomplete> {
+    let collector = Mutex::new(Collector::new(scenario));
+    let runs: Vec<(usize, u64)> = scenario.runs().collect();
+    let failure = runs.par_iter().with_max_len(1).find_map_first(|&(policy, seed)| {
+        let record = simulate(scenario, &scenario.policies[policy], seed, None, progress);
+        record
+            .map(|record| collector.lock().expect("no run panics").add(policy, seed, record))
+            .err()
+    });
+    failure.map_or_else(|| Ok(collector.into_inner().expect("no run panics").finish()), Err)
+}
+
+/// Simulates one policy under one seed, showing the run to `watcher` as well.
+pub fn simulate(
+    scenario: &Scenario,
+    policy: &Policy,
+    seed: u64,
+    watcher: Option<&mut dyn Observer>,
+    progress: Progress<'_>,
+) -> Result<Record, Incomplete> {
+    let incomplete = |cause| Incomplete { policy: policy.name.clone(), seed, cause };
+    let mut fleet = Fleet::new(scenario, policy, seed, (Recorder::new(scenario), watcher));
+    let mut world = World::new(Server::new(scenario.server.clone(), seed));
+    let end = drive(scenario, seed, &mut fleet, &mut world, progress).map_err(incomplete)?;
+    for (_, (job, answer)) in &world.in_flight {
+        fleet.cut_off(end, *job, answer);
+    }
+    fleet.close(end).0.finish().map_err(incomplete)
+}
+
+/// Runs until no job is left or the drain is over, and returns that time.
+fn drive<O: Observer>(
+    scenario: &Scenario,
+    seed: u64,
+    fleet: &mut Fleet<'_, O>,
+    world: &mut World,
+    progress: Progress<'_>,
+) -> Result<Time, String> {
+    const EVENTS_BETWEEN_LOOKS: u64 = 1 << 18;
+    let mut jobs = scenario.jobs(seed);
+    let mut next_job = jobs.next();
+    if let Some(job) = next_job {
+        world.events.push(job.arrival, Event::Arrival);
+    }
+    let (mut now, mut end) = (Time::ZERO, Time::NEVER);
+    let (mut events, mut arrived, mut reported) = (0u64, 0, 0);
+    while next_job.is_some() || fleet.pending() > 0 {
+        let next = world.events.pop(|event| match event {
+            Event::Wake(wake) => fleet.warm(wake),
+            Event::Answer(key) => fleet.warm_job(world.in_flight[key as usize].0),
+            Event::Arrival | Event::BatchEnd(_) => {}
+        });
+        let Some((at, event)) = next.filter(|&(at, _)| at <= end) else {
+            now = end;
+            break;
+        };
+        now = at;
+        match event {
+            Event::Arrival => {
+                let job = std::mem::replace(&mut next_job, jobs.next());
+                match next_job {
+                    Some(next) => world.events.push(next.arrival, Event::Arrival),
+                    None => end = scenario.end_of_drain(now),
+                }
+                arrived += 1;
+                fleet.handle_arrival(
+                    now,
+                    job.expect("an arrival is scheduled only for a job"),
+                    world,
+                );
+            }
+            Event::Wake(wake) => fleet.handle_wake(now, wake, world),
+            Event::Answer(key) => {
+                let (job, answer) = world.in_flight.remove(key as usize);
+                fleet.handle_answer(now, job, &answer, world);
+            }
+            Event::BatchEnd(batch) => fleet.handle_batch_end(now, batch, world),
+        }
+        events += 1;
+        if events % EVENTS_BETWEEN_LOOKS == 0 {
+            check_limits(now, fleet.pending(), world.attempts, events)?;
+            let ended = arrived - fleet.pending() as u64;
+            progress(ended - std::mem::replace(&mut reported, ended));
+        }
+    }
+    progress(arrived - reported);
+    Ok(now)
+}
+
+fn check_limits(now: Time, pending: usize, attempts: u64, events: u64) -> Result<(), String> {
+    let at = Span::secs(now.as_secs() as u64);
+    if pending as u64 > limits::PENDING_JOBS {
+        let limit = Count(limits::PENDING_JOBS);
+        return Err(format!(
+            "more than {limit} jobs are pending at {at}, which is the limit; add a `deadline` or lower the traffic"
+        ));
+    }
+    // Jobs that a client refuses and requeues for ever make events without making attempts.
+    if attempts.max(events / 4) > limits::ATTEMPTS {
+        let limit = Count(limits::ATTEMPTS);
+        return Err(format!(
+            "more than {limit} attempts by {at}, which is the limit for a run; lower `max_attempts` or the traffic"
+        ));
+    }
+    Ok(())
+}
