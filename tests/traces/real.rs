@@ -1,4 +1,5 @@
 //! The public Azure and Mooncake traces, from the folder that `RETRYLAB_TRACES` names.
+//! The peaks were counted by brute force in Python.
 
 use super::*;
 
@@ -21,6 +22,7 @@ fn check(file: &str, format: &str, [jobs, input, output]: [u64; 3]) -> Trace {
 fn azure_has_its_known_totals() {
     let trace = check("AzureLLMInferenceTrace_code.csv", "azure", [8_819, 18_059_974, 245_896]);
     assert_eq!(trace.summary().grid, None);
+    assert_eq!([trace.summary().peak_rpm, trace.summary().peak_tpm], [723, 1_409_698]);
 }
 
 #[test]
@@ -29,4 +31,5 @@ fn mooncake_has_its_known_totals_and_its_grid() {
     let totals = [12_031, 144_793_823, 4_122_048];
     let trace = check("mooncake_conversation_trace.jsonl", "mooncake", totals);
     assert_eq!(trace.summary().grid, Some("3s".parse().unwrap()));
+    assert_eq!([trace.summary().peak_rpm, trace.summary().peak_tpm], [260, 3_425_705]);
 }

@@ -5,7 +5,7 @@ use super::config::{Field, TimeUnit, TraceConfig};
 use super::entries::{Entries, Entry};
 use super::mapping::{Mapping, Record};
 use super::source::Fault;
-use super::values::Values;
+use super::values::{Values, is_time_of_day};
 use retrylab_mock::base::{Count, Span, Time};
 use std::collections::BTreeMap;
 
@@ -25,6 +25,7 @@ pub(super) struct Collected {
     /// The earliest and the latest time, each with the offset of its row.
     pub(super) extremes: Option<[(Time, u64); 2]>,
     pub(super) time_unit: Option<TimeUnit>,
+    pub(super) lacks_seconds: bool,
     pub(super) hash: u128,
 }
 
@@ -50,20 +51,25 @@ impl<'a> Collector<'a> {
         if self.collected.rows > MOST_ROWS {
             return Err(self.past_limit(MOST_ROWS, "rows"));
         }
+        if record.matches < self.config.only.len() {
+            return self.leave("not matching `only`");
+        }
+        if let Some(reason) = record.left_out {
+            return self.leave(reason);
+        }
         let requests = match record.get(Field::Requests) {
-            _ if record.matches < self.config.only.len() => {
-                return self.leave("not matching `only`");
-            }
-            _ if record.left_out.is_some() => {
-                return self.leave(record.left_out.unwrap_or_default());
-            }
             Some(cell) => self.values.count(Field::Requests, cell)?,
-            None if !self.has[Field::Requests as usize] => 1,
-            None if record.has_sizes() => return Err(self.missing(Field::Requests)),
-            None => 0,
+            // An export fills a bucket in which nothing happened with blanks.
+            None => u64::from(!self.has[Field::Requests as usize] || record.has_sizes()),
         };
         if requests == 0 {
             return self.leave("with no requests");
+        }
+        let lacks = |field: &Field| self.has[*field as usize] && record.get(*field).is_none();
+        match [Field::Time, Field::Requests, Field::Input, Field::Output].into_iter().find(lacks) {
+            Some(_) if self.config.skip_incomplete => return self.leave("with a blank value"),
+            Some(field) => return Err(self.missing(field)),
+            None => {}
         }
         self.collected.jobs += requests;
         if self.collected.jobs > MOST_JOBS {
@@ -101,12 +107,15 @@ impl<'a> Collector<'a> {
 
     #[inline]
     fn time(&mut self, record: &Record, field: Field) -> Result<Option<Time>, Fault> {
-        match record.get(field) {
-            // Moved up by half the range, so that negative times keep their order.
-            Some(cell) => Ok(Some(Time(self.values.time(field, cell)?.abs_diff(i64::MIN)))),
-            None if self.has[field as usize] => Err(self.missing(field)),
-            None => Ok(None),
-        }
+        let time = match (record.get(Field::Date), record.get(field)) {
+            (_, None) => return Ok(None),
+            (Some(day), Some(cell)) if is_time_of_day(cell) => {
+                self.values.time(field, &[day, cell].join(&b' '))?
+            }
+            (_, Some(cell)) => self.values.time(field, cell)?,
+        };
+        // Moved up by half the range, so that negative times keep their order.
+        Ok(Some(Time(time.abs_diff(i64::MIN))))
     }
 
     #[inline]
@@ -130,10 +139,7 @@ impl<'a> Collector<'a> {
 
     #[inline]
     fn tokens(&mut self, record: &Record, field: Field, requests: u64) -> Result<u64, Fault> {
-        let Some(cell) = record.get(field) else {
-            let needed = self.has[field as usize] && matches!(field, Field::Input | Field::Output);
-            return if needed { Err(self.missing(field)) } else { Ok(0) };
-        };
+        let Some(cell) = record.get(field) else { return Ok(0) };
         self.collected.seen[field as usize] = true;
         match self.values.count(field, cell)? {
             count if count <= requests * u64::from(u32::MAX) => Ok(count),
@@ -144,8 +150,8 @@ impl<'a> Collector<'a> {
     #[cold]
     fn missing(&self, field: Field) -> Fault {
         let column = self.mapping.name(field).unwrap_or_default();
-        let message = format!("`{column}` has no value\nfill it in or remove the row");
-        Fault::new(self.values.offset, message)
+        let advice = "fill it in, or set skip_incomplete = true to leave such rows out";
+        Fault::new(self.values.offset, format!("`{column}` has no value\n{advice}"))
     }
 
     #[cold]

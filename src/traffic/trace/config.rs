@@ -27,6 +27,9 @@ pub struct TraceConfig {
     /// Keeps only the rows with these values, such as `{ model = "gpt-6-astra" }`.
     #[serde(default)]
     pub only: BTreeMap<String, String>,
+    /// Leaves out, and counts, the rows that lack a time or a size, which are otherwise errors.
+    #[serde(default)]
+    pub skip_incomplete: bool,
     /// Leaves out the rows that come less than this long after the file's first.
     pub from: Option<Span>,
     /// Leaves out the rows that come this long after the file's first, or later.
@@ -44,6 +47,8 @@ pub struct TraceConfig {
 pub struct Columns {
     /// When the request was sent, or when a bucket of totals starts.
     pub time: Option<String>,
+    /// The day, if `time` holds only the time of day.
+    pub date: Option<String>,
     /// All input tokens, cached or not.
     pub input_tokens: Option<String>,
     /// Tokens in the reply.
@@ -62,6 +67,7 @@ impl Columns {
     pub(super) fn name(&self, field: Field) -> Option<&str> {
         match field {
             Field::Time => &self.time,
+            Field::Date => &self.date,
             Field::Input => &self.input_tokens,
             Field::Output => &self.output_tokens,
             Field::Cached => &self.cached_tokens,
@@ -77,6 +83,7 @@ keywords! {
     /// What a column can hold; the words are the keys of [`Columns`].
     pub(super) enum Field as "column" {
         Time = "time",
+        Date = "date",
         Input = "input_tokens",
         Output = "output_tokens",
         Cached = "cached_tokens",

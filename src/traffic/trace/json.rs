@@ -4,6 +4,7 @@ use super::mapping::{Mapping, Record, Role, letters};
 use super::source::{Fault, LONGEST_ROW};
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, value::RawValue};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Read};
 use std::{borrow::Cow, fmt};
 
@@ -13,7 +14,7 @@ const LARGEST_DOCUMENT: u64 = 1 << 30;
 const LISTS: [&str; 2] = ["data", "results"];
 /// How deep lists of rows, and objects with columns in them, may lie.
 const DEEPEST: usize = 4;
-/// The column names come from this many values at the start of the file.
+/// The column names come from this many rows at the start of the file.
 const SAMPLE: usize = 1_000;
 
 /// Blank, a comment, or the fence of a pasted code block.
@@ -94,30 +95,52 @@ fn objects(
 
 /// The keys of the first rows, with dots leading into objects.
 pub(super) fn names(text: impl Read) -> Result<Vec<String>, Fault> {
-    fn gather(value: &Value, prefix: &str, depth: usize, names: &mut Vec<String>) {
-        for (key, value) in value.as_object().into_iter().flatten().filter(|_| depth < DEEPEST) {
-            let name = format!("{prefix}{key}");
-            if let Some(rows) = value.as_array().filter(|_| LISTS.contains(&name.as_str())) {
-                rows.iter().for_each(|row| gather(row, "", depth + 1, names));
-            }
-            gather(value, &format!("{name}."), depth + 1, names);
-            if names.len() < SAMPLE && !names.contains(&name) {
-                names.push(name);
-            }
-        }
-    }
-    let (mut names, mut seen) = (Vec::new(), 0);
+    let mut sample = Sample::default();
     objects(text, |object, offset| {
         // What is wrong with a later row is reported when that row is read.
-        match serde_json::from_str(&String::from_utf8_lossy(object)) {
-            Ok(value) => gather(&value, "", 0, &mut names),
-            Err(error) if seen == 0 => return Err(invalid(&error, object, offset)),
-            Err(_) => {}
+        let gathered = sample.gather(&String::from_utf8_lossy(object), "", 0);
+        match gathered {
+            Err(error) if sample.names.is_empty() => Err(invalid(&error, object, offset)),
+            _ => Ok(sample.rows < SAMPLE),
         }
-        seen += 1;
-        Ok(seen < SAMPLE)
     })?;
-    Ok(names)
+    Ok(sample.names.into_iter().collect())
+}
+
+#[derive(Default)]
+struct Sample {
+    names: BTreeSet<String>,
+    rows: usize,
+}
+
+impl Sample {
+    fn gather(&mut self, object: &str, prefix: &str, depth: usize) -> serde_json::Result<()> {
+        let mut is_row = prefix.is_empty();
+        for (key, value) in serde_json::from_str::<BTreeMap<String, &RawValue>>(object)? {
+            let name = format!("{prefix}{key}");
+            if depth < DEEPEST && value.get().starts_with('{') {
+                self.gather(value.get(), &format!("{name}."), depth + 1)?;
+            } else if depth < DEEPEST && LISTS.contains(&name.as_str()) {
+                let Some(rows) = listed_rows(value) else { continue };
+                is_row = false;
+                for row in rows {
+                    if self.rows < SAMPLE {
+                        self.gather(row.get(), "", depth + 1)?;
+                    }
+                }
+            }
+            if prefix.is_empty() || self.names.len() < SAMPLE {
+                self.names.insert(name);
+            }
+        }
+        self.rows += usize::from(is_row);
+        Ok(())
+    }
+}
+
+fn listed_rows(list: &RawValue) -> Option<Vec<&RawValue>> {
+    let rows = Vec::<&RawValue>::deserialize(list).ok()?;
+    rows.iter().all(|row| row.get().starts_with('{')).then_some(rows)
 }
 
 /// Hands each row to `take`, with its offset.
@@ -183,6 +206,11 @@ impl<'a> Cells<'_, 'a> {
                 leads_further |= text.starts_with(b"{") && column.key.starts_with(self.path);
             } else if column.role == Role::Prompt {
                 self.record.prompt += prompt_length(&Value::deserialize(value)?);
+            } else if let Role::Only(wanted) = &column.role
+                && text.contains(&b'\\')
+            {
+                let unescaped = String::deserialize(value).unwrap_or_default();
+                self.record.matches += usize::from(unescaped.eq_ignore_ascii_case(wanted));
             } else if let [b'"', inside @ .., b'"'] = text {
                 self.record.set(self.mapping, position, inside);
             } else {
@@ -215,13 +243,13 @@ impl<'a> Visitor<'a> for Cells<'_, 'a> {
                 continue;
             }
             let value: &RawValue = map.next_value()?;
-            // A logged request's own `data` is not a list of requests.
-            if may_list && let Ok(list) = Vec::<&RawValue>::deserialize(value) {
-                rows = Some(list).filter(|list| list.iter().all(|row| row.get().starts_with('{')));
+            if may_list && let Some(list) = listed_rows(value) {
+                rows = Some(list);
             } else {
                 self.take(value).map_err(serde::de::Error::custom)?;
             }
         }
+        // A logged response's own `data` is not a list of requests.
         Ok(rows.filter(|_| !self.record.has_sizes()))
     }
 }

@@ -134,18 +134,19 @@ impl Mapping {
         self.columns.push(Column { name: name.to_owned(), key, role });
     }
 
-    /// Refuses a file without times, and one with token counts that would go unread.
+    /// Refuses a file without times, and one whose sizes might go unread. Whoever names the
+    /// columns has seen them, and may leave the sizes to the scenario.
     fn check(&self, config: &TraceConfig, names: &[String]) -> Result<(), Problem> {
-        let is_unread_count = |name: &String| {
-            name.to_lowercase().contains("token")
-                && !self.columns.iter().any(|column| same_name(&column.name, name))
-        };
+        let is_read = |name: &str| self.columns.iter().any(|column| same_name(&column.name, name));
+        let mut unread = names.iter().filter(|name| !is_read(name));
         let missing = if !self.has(Field::Time) && self.format.columns.contains_key(&Field::Time) {
             "the time"
-        } else if config.columns.time.is_some() || self.estimates_input() {
+        } else if config.columns.time.is_some() || !self.format.prompt.is_empty() {
             return Ok(());
-        } else if !self.has(Field::Input) && names.iter().any(is_unread_count) {
+        } else if !self.has(Field::Input) && unread.next().is_some() {
             "the input tokens"
+        } else if !self.has(Field::Output) && unread.any(|n| n.to_lowercase().contains("token")) {
+            "the output tokens"
         } else {
             return Ok(());
         };
@@ -154,8 +155,8 @@ impl Mapping {
             known => format!("it has: {}", known.join(", ")),
         };
         let message = format!(
-            "cannot tell which column of {} holds {missing}\n{found}\nname them with columns = \
-             {{ time = \"...\", input_tokens = \"...\", output_tokens = \"...\" }}",
+            "cannot tell which column of {} holds {missing}\n{found}\nname those it has: \
+             columns = {{ time = \"...\", input_tokens = \"...\", output_tokens = \"...\" }}",
             config.file
         );
         Err(Problem::at("file", message))
@@ -196,21 +197,26 @@ fn choose_format(
 
 const NO_HEADER: &str = "a trace is CSV with a header row that names its columns, or JSON Lines";
 
-/// The names that an error may show. A line with a value in it is data, not a header, and data
-/// can be a prompt or an identity.
+/// The names that an error may show. A line with anything but names in it is data, and data can
+/// be a prompt or an identity; so can the keys deep in an object.
 fn printable(names: &[String]) -> Vec<&str> {
     const MOST: usize = 40;
-    let is_value = |name: &String| name.starts_with(|c: char| c.is_ascii_digit());
-    let is_name = |name: &&str| {
-        (1..=64).contains(&name.len())
-            && name.split(' ').count() <= 3
-            && name.chars().all(|c| c.is_alphanumeric() || " _.()[]".contains(c))
-            && (!name.contains('.') || name.contains("token") || name.contains("time"))
+    let is_of_interest = |name: &&str| match name.rsplit_once('.') {
+        Some((_, last)) => ["token", "time"].iter().any(|word| last.to_lowercase().contains(word)),
+        None => !name.is_empty(),
     };
-    if names.iter().any(is_value) {
+    let is_name = |name: &str| {
+        name.len() <= 64
+            && !name.starts_with(|c: char| c.is_ascii_digit())
+            && !name
+                .trim_start_matches('@')
+                .contains(|c: char| c.is_control() || ",;|:\"{}@".contains(c))
+    };
+    if !names.iter().all(|name| name.split('.').next().is_some_and(is_name)) {
         return Vec::new();
     }
-    names.iter().map(String::as_str).filter(is_name).take(MOST).collect()
+    let names = names.iter().map(String::as_str);
+    names.filter(is_of_interest).filter(|name| is_name(name)).take(MOST).collect()
 }
 
 /// The cells of one row that a [`Mapping`] asks for.
@@ -233,8 +239,9 @@ impl<'a> Record<'a> {
         let is = |word: &str| value.eq_ignore_ascii_case(word.as_bytes());
         match &mapping.columns[position].role {
             Role::Field(field) => {
+                let is_blank = value.is_empty() || is("null") || is("none") || is("\\N");
                 let cell = &mut self.cells[*field as usize];
-                if !value.is_empty() && !is("null") && cell.is_none_or(|(at, _)| position <= at) {
+                if !is_blank && cell.is_none_or(|(at, _)| position <= at) {
                     *cell = Some((position, value));
                 }
             }

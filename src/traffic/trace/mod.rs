@@ -93,6 +93,19 @@ impl Trace {
         }
 
         let mapping = &reader.mapping;
+        // A spreadsheet drops the seconds when it saves, which would pass for a burst each minute.
+        if collected.lacks_seconds
+            && config.spread.is_none()
+            && !mapping.has(Field::Requests)
+            && entries.times().windows(2).any(|pair| pair[0] == pair[1])
+        {
+            let message = format!(
+                "the times in {} have no seconds, so its requests would arrive in bursts\n\
+                 set spread = \"1m\" if they were rounded to the minute, or \"0s\" if they are exact",
+                config.file
+            );
+            return Err(Problem::at("spread", message));
+        }
         let provides = Provides {
             input: seen[Field::Input as usize] || mapping.estimates_input(),
             output: seen[Field::Output as usize],

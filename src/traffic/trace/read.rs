@@ -31,6 +31,7 @@ impl<'a> Reader<'a> {
         }
         let names = json::names(source.open(&mut Xxh3::new())?);
         let names = names.map_err(|fault| source.explain(&fault))?;
+        Problem::require(!names.is_empty(), "file", &format!("{} is empty", config.file))?;
         Ok(Self { config, source, table: None, mapping: Mapping::new(config, &names, true)? })
     }
 
@@ -91,6 +92,7 @@ impl<'a> Reader<'a> {
         }
         collected.entries.sort();
         collected.hash = hash.digest128();
+        collected.lacks_seconds = values.lacks_seconds();
         collected.time_unit = values.time_unit();
         Ok((Ok(collected), values.doubts))
     }

@@ -86,7 +86,8 @@ pub(super) fn grid(entries: &Entries) -> Option<Span> {
     let moments = times.chunk_by(|a, b| a == b).count();
     let steps = [86_400, 3_600, 900, 300, 60, 30, 15, 10, 5, 3, 2, 1].map(Span::secs);
     let fits = |step: &Span| {
-        let slack = Span::MILLISECOND.0;
+        // A server stamps the requests of one tick a moment apart.
+        let slack = Span::millis(5).0;
         times.iter().all(|at| at.0.saturating_add(slack) % step.0 <= 2 * slack)
     };
     (moments > 1 && moments * 2 <= times.len()).then(|| steps.into_iter().find(fits))?

@@ -69,11 +69,14 @@ impl Table {
                 let mapping = Mapping::new(config, &names(&header), false);
                 Some((Self { separator, header, start, places: Vec::new() }, mapping))
             });
+        // Failing that, the error lists the line with most words; but not one from below a quote,
+        // which could be a line of a prompt.
+        let first_quote = head.iter().position(|&byte| byte == b'"').unwrap_or(head.len()) as u64;
         let best = candidates.min_by_key(|(table, mapping)| {
             let understood = mapping.as_ref().map_or(0, |mapping| mapping.columns.len());
             let names = names(&table.header);
             let words = names.iter().filter(|name| name.starts_with(char::is_alphabetic)).count();
-            std::cmp::Reverse((understood, words))
+            std::cmp::Reverse((understood, table.start <= first_quote, words))
         });
         let (mut table, mapping) =
             best.ok_or_else(|| Problem::at("file", format!("{} is empty", config.file)))?;

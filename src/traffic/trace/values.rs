@@ -40,6 +40,7 @@ pub(super) struct Values<'a> {
     expects_point: bool,
     calendar: Calendar,
     clock: Option<Clock>,
+    saw_seconds: bool,
     pub(super) doubts: Doubts,
     /// The offset of the row at hand.
     pub(super) offset: u64,
@@ -54,7 +55,17 @@ impl<'a> Values<'a> {
     ) -> Self {
         let (mark, calendar) = (reading.mark, Calendar::new(reading.order));
         let doubts = Doubts::default();
-        Self { config, mapping, mark, expects_point, calendar, clock: None, doubts, offset: 0 }
+        Self {
+            config,
+            mapping,
+            mark,
+            expects_point,
+            calendar,
+            clock: None,
+            saw_seconds: false,
+            doubts,
+            offset: 0,
+        }
     }
 
     /// The unit in which times were read, if they are numbers.
@@ -63,6 +74,11 @@ impl<'a> Values<'a> {
             Clock::Numbers(unit) | Clock::Unix(unit) => Some(unit),
             Clock::Dates { .. } => None,
         }
+    }
+
+    /// Whether the times are dates that stop at the minute or the day.
+    pub(super) fn lacks_seconds(&self) -> bool {
+        matches!(self.clock, Some(Clock::Dates { .. })) && !self.saw_seconds
     }
 
     #[cold]
@@ -163,6 +179,7 @@ impl<'a> Values<'a> {
     #[inline]
     fn date(&mut self, field: Field, cell: &[u8], zoned: bool) -> Result<i64, Fault> {
         let moment = self.calendar.parse(cell);
+        self.saw_seconds = self.saw_seconds || cell.iter().filter(|&&b| b == b':').count() > 1;
         if self.doubts.order.is_none() && moment.as_ref().is_none_or(|moment| moment.ordered) {
             let cause = "could have the day or the month first\n\
                          set date_order = \"day-first\" or date_order = \"month-first\"";
@@ -172,6 +189,9 @@ impl<'a> Values<'a> {
             Some(moment) if moment.zoned == zoned => return Ok(moment.nanoseconds),
             Some(_) if zoned => "has no time zone, unlike the times above it",
             Some(_) => "has a time zone, unlike the times above it",
+            None if is_time_of_day(cell) => {
+                "has no date\nname the day's column as columns.date, or export the times in full"
+            }
             None => {
                 "is not a date and time\n\
                  write it like 2026-01-31 18:17:03.979, with one order of day and month throughout"
@@ -179,6 +199,11 @@ impl<'a> Values<'a> {
         };
         Err(self.fault(field, cell, cause))
     }
+}
+
+#[inline]
+pub(super) fn is_time_of_day(cell: &[u8]) -> bool {
+    matches!(cell, [_, b':', ..] | [_, _, b':', ..])
 }
 
 #[inline]
