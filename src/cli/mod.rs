@@ -4,6 +4,7 @@ mod failure;
 mod init;
 mod list;
 mod options;
+mod output;
 mod run;
 mod show;
 

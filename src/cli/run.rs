@@ -1,11 +1,12 @@
 //! `retrylab run`.
 
-use super::failure::{note, print};
+use super::failure::note;
 use super::options::{ScenarioOptions, Threads};
+use super::output::OutputOptions;
 use super::{Failure, Outcome};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use retrylab::report::{self, AttemptLog};
+use retrylab::report::{AttemptLog, Report};
 use retrylab::results::{Collector, Results};
 use retrylab::scenario::{Scenario, Source};
 use retrylab::sim::{self, Progress};
@@ -26,25 +27,11 @@ pub(super) struct Run {
     options: ScenarioOptions,
     #[command(flatten)]
     threads: Threads,
-    /// What to print
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
-    /// The folder for the report [default: retrylab-out/SCENARIO]
-    #[arg(long, value_name = "DIR", conflicts_with = "no_report")]
-    out: Option<PathBuf>,
-    /// Write no report
-    #[arg(long)]
-    no_report: bool,
     /// Write every attempt to this file as JSON Lines
     #[arg(long, value_name = "FILE")]
     attempts: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Format {
-    #[default]
-    Table,
-    Json,
+    #[command(flatten)]
+    output: OutputOptions,
 }
 
 impl Run {
@@ -56,6 +43,7 @@ impl Run {
                 scenarios.push(Scenario::load(&source, &self.options.to_options())?);
             }
         }
+        let mut output = self.output.open(&scenarios)?;
         self.threads.start()?;
         let create = |path| fs::File::create(path).map_err(|error| Failure::writing(path, &error));
         let log = self
@@ -63,32 +51,15 @@ impl Run {
             .as_deref()
             .map(|path| create(path).map(|file| (path, file)))
             .transpose()?;
-        let mut outcome = Outcome::Fine;
         for scenario in &scenarios {
             scenario.traces().for_each(|trace| note(&trace.to_string()));
             let results = with_progress(scenario, |progress| match &log {
                 Some((path, file)) => compare_and_log(scenario, progress, path, file),
                 None => Ok(sim::compare(scenario, progress)?),
             })?;
-            let json = serde_json::to_string(&results).expect("results are plain data") + "\n";
-            match self.format {
-                Format::Table => print(&report::table(&results))?,
-                Format::Json => print(&json)?,
-            }
-            if !self.no_report {
-                let folder = self
-                    .out
-                    .clone()
-                    .unwrap_or(Path::new("retrylab-out").join(&scenario.source.stem));
-                let path = folder.join("results.json");
-                let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, json));
-                written.map_err(|error| Failure::writing(&path, &error))?;
-            }
-            if results.failed_checks().next().is_some() {
-                outcome = Outcome::CheckFailed;
-            }
+            output.add(Report::new(scenario, results))?;
         }
-        Ok(outcome)
+        output.finish()
     }
 }
 

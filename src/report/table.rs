@@ -1,12 +1,14 @@
 //! The comparison for a terminal, within 100 columns.
 
+use super::Report;
 use super::numbers::{self, NONE};
-use crate::results::{Metrics, PolicyResult, Results, Unit};
+use crate::results::{Metrics, PolicyResult, Unit};
 use std::fmt::Write;
 use unicode_width::UnicodeWidthStr;
 
 /// The comparison as text.
-pub fn table(results: &Results) -> String {
+pub fn table(report: &Report<'_>) -> String {
+    let results = &report.results;
     let mut text = format!("{}\n", results.scenario.name);
     let mut ranked: Vec<&PolicyResult> = results.policies.iter().collect();
     ranked.sort_by_key(|policy| policy.rank.unwrap_or(usize::MAX));
