@@ -52,6 +52,10 @@ pub struct ServerConfig {
     pub spend_limit: Option<Usd>,
     /// How long a batch takes.
     pub batch_turnaround: Distribution<Span>,
+    /// Mock server only: the length of a reply whose request does not state one by header.
+    pub default_output_tokens: Tokens,
+    /// Mock server only: the organisation's API keys. With none here or in a project, any will do.
+    pub keys: Vec<String>,
 }
 
 impl Default for ServerConfig {
@@ -75,6 +79,8 @@ impl Default for ServerConfig {
             models: BTreeMap::new(),
             spend_limit: None,
             batch_turnaround: Distribution::lognormal(Span::MINUTE * 20, Span::HOUR * 6),
+            default_output_tokens: Tokens(16),
+            keys: Vec::new(),
         }
     }
 }
@@ -165,6 +171,9 @@ pub struct ProjectConfig {
     pub tpd: Option<Count>,
     /// Dollars, over all models, after which the project is refused.
     pub spend_limit: Option<Usd>,
+    /// Mock server only: API keys that belong to this project.
+    #[serde(default)]
+    pub keys: Vec<String>,
 }
 
 impl ProjectConfig {

@@ -185,7 +185,7 @@ impl Incident {
         self.period().contains(&now) && self.model.as_deref().is_none_or(|only| only == model)
     }
 
-    pub(super) fn fault(&self) -> Fault {
+    pub(crate) fn fault(&self) -> Fault {
         let Self { error, retry_after, should_retry, after_first_token, headers, .. } = *self;
         Fault { error, retry_after, should_retry, after_first_token, headers }
     }
