@@ -152,3 +152,13 @@ fn deep_nesting_does_not_overflow_the_stack() {
     assert!(try_read(&nested, "").is_err());
     assert!(try_read(format!("{{\"custom_id\":1,\"body\":{{\"input\":{nested}}}}}"), "").is_err());
 }
+
+#[test]
+fn a_large_file_keeps_its_order_and_reports_its_first_bad_row() {
+    let padding = "x".repeat(900);
+    let row = |n| format!("{{\"time_s\":0,\"prompt\":\"{padding}\",\"input_tokens\":{n}}}\n");
+    let mut lines: Vec<String> = (0..3_000).map(row).collect();
+    assert!(requests(&read(lines.concat(), "")).iter().map(|request| request.1).eq(0..3_000));
+    (lines[2_500], lines[2_900]) = (row(-1), "{\n".to_owned());
+    assert_starts(&refusal(lines.concat(), ""), "file: log, line 2501: `-1`");
+}

@@ -27,6 +27,7 @@ fn encodings_and_line_ends() {
         }
     }
     check(b"time_s,input_tokens,output_tokens,note\n0.5,1200,10,caf\xe9\n2.25,30,4000,\n");
+    check([b"{\"note\":\"caf\xe9\",", &JSONL.as_bytes()[1..]].concat());
 }
 
 #[test]
