@@ -6,6 +6,7 @@ mod list;
 mod options;
 mod output;
 mod run;
+mod serve;
 mod show;
 
 use clap::{Parser, Subcommand};
@@ -29,6 +30,7 @@ Exit codes: 0 fine, 1 a check failed, 2 bad input or usage, 3 the run could not 
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Serve(serve::Serve),
     Init(init::Init),
     List(list::List),
     Show(show::Show),
@@ -37,6 +39,7 @@ enum Command {
 pub(crate) fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
+        Command::Serve(command) => command.execute(),
         Command::Init(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Show(command) => command.execute(),

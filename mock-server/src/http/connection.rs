@@ -8,7 +8,7 @@ use hyper_util::rt::TokioIo;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
-use std::{io, net::SocketAddr, pin::Pin, time::Duration};
+use std::{io, io::Write, net::SocketAddr, pin::Pin, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::{sleep, sleep_until, timeout};
@@ -158,6 +158,12 @@ impl AsyncWrite for Watched<'_> {
         context: &mut Context<'_>,
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        // For a small reply, a copy and `send` cost less than `writev`.
+        let mut joined = [0; 2048];
+        let length: usize = slices.iter().map(|slice| slice.len()).sum();
+        if length <= joined.len() && (&mut joined[..]).write_vectored(slices).is_ok() {
+            return self.poll_write(context, &joined[..length]);
+        }
         self.watch(|stream| stream.poll_write_vectored(context, slices))
     }
 

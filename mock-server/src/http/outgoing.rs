@@ -41,16 +41,21 @@ pub(super) struct Draft {
 
 impl Draft {
     pub(super) fn new() -> Self {
-        let mut headers = HeaderMap::with_capacity(20);
+        Self::reusing(HeaderMap::new())
+    }
+
+    /// hyper reads the next request into the reply's map, so one map serves a whole connection.
+    pub(super) fn reusing(mut headers: HeaderMap) -> Self {
+        headers.clear();
         headers.insert(header::SERVER, fixed!(wire::SERVER_NAME));
         Self { headers, buffer: BytesMut::with_capacity(1000) }
     }
 
     /// With the headers that every reply of the API has.
-    pub(super) fn of_api(id: Id, clock: &Clock, sent: Time, project: Option<&str>) -> Self {
+    pub(super) fn of_api(self, id: Id, clock: &Clock, sent: Time, project: Option<&str>) -> Self {
         const ORGANIZATION_NAME: HeaderName = HeaderName::from_static("openai-organization");
         const VERSION: HeaderName = HeaderName::from_static("openai-version");
-        let mut draft = Self::new();
+        let mut draft = self;
         if clock.pace() != Pace::Real {
             draft.set(header::DATE, &*httpdate::fmt_http_date(clock.date_at(sent)));
         }

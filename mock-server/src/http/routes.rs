@@ -5,10 +5,10 @@ use super::connection::Link;
 use super::failure::{Failure, excerpt};
 use super::outgoing::{Draft, HttpReply, Outgoing};
 use super::{control, wire};
-use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use bytes::{Bytes, BytesMut};
+use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use hyper::{Request, http::request::Parts};
+use hyper::{Method, Request, http::request::Parts};
 use sha2::{Digest, Sha256};
 use std::{io, sync::Arc, time::Duration};
 
@@ -33,14 +33,14 @@ pub(super) async fn answer(link: &Arc<Link>, request: Request<Incoming>) -> io::
 
 /// The request is dropped here, so that a reply which waits does not keep a prompt in memory.
 async fn decide(link: &Arc<Link>, request: Request<Incoming>) -> io::Result<Outgoing> {
-    let (head, body) = request.into_parts();
+    let (Parts { method, uri, headers, .. }, body) = request.into_parts();
     let shared = &link.shared;
-    let path = head.uri.path();
-    let found = Endpoint::find(&head.method, path);
+    let path = uri.path();
+    let found = Endpoint::find(&method, path);
     let uploads = matches!(found, Some((Endpoint::UploadFile, _)));
     let body = read(body, if uploads { api::UPLOAD_LIMIT } else { wire::BODY_LIMIT }).await?;
     if control::owns(path) {
-        let reply = body.and_then(|body| control::answer(shared, &head, &body));
+        let reply = body.and_then(|body| control::answer(shared, &method, path, &headers, &body));
         return Ok(Outgoing::Now(reply.unwrap_or_else(|failure| Draft::new().failure(&failure))));
     }
     let hashed = body.as_ref().ok().filter(|_| shared.settings.observer.is_some());
@@ -52,17 +52,17 @@ async fn decide(link: &Arc<Link>, request: Request<Incoming>) -> io::Result<Outg
         body_hash: hashed.map(|body| Sha256::digest(body).into()),
     };
     let outgoing = async {
-        let (endpoint, name) = found.ok_or_else(|| unknown_route(&head))?;
-        call.project = shared.settings.access.admit(&head.headers)?;
+        let (endpoint, name) = found.ok_or_else(|| unknown_route(&method, path))?;
+        call.project = shared.settings.access.admit(&headers)?;
         let body = body?;
         let api = match endpoint {
             Endpoint::Chat => Api::Chat,
             Endpoint::Responses => Api::Responses,
             Endpoint::Embeddings => Api::Embeddings,
             // Boxed, because every open connection reserves room for the largest future here.
-            _ => return Box::pin(api::manage(&call, endpoint, name, &head, body)).await,
+            _ => return Box::pin(api::manage(&call, endpoint, name, &uri, &headers, body)).await,
         };
-        api::infer(&mut call, api, &head.headers, &body)
+        api::infer(&mut call, api, headers, &body)
     };
     Ok(match outgoing.await {
         Ok(outgoing) => outgoing,
@@ -71,7 +71,7 @@ async fn decide(link: &Arc<Link>, request: Request<Incoming>) -> io::Result<Outg
 }
 
 /// The outer error is a body that broke off, which leaves nobody to answer.
-async fn read(body: Incoming, limit: usize) -> io::Result<Result<Bytes, Failure>> {
+async fn read(mut body: Incoming, limit: usize) -> io::Result<Result<Bytes, Failure>> {
     let too_large = || {
         let message = format!("The request body is over the limit of {} MiB.", limit >> 20);
         Ok(Err(Failure::request(413, message).code("request_too_large")))
@@ -79,18 +79,24 @@ async fn read(body: Incoming, limit: usize) -> io::Result<Result<Bytes, Failure>
     if body.size_hint().lower() > limit as u64 {
         return too_large();
     }
-    match Limited::new(body, limit).collect().await {
-        Ok(collected) => Ok(Ok(collected.to_bytes())),
-        Err(error) if error.is::<LengthLimitError>() => too_large(),
-        Err(error) => Err(io::Error::other(error)),
+    let mut whole = BytesMut::new();
+    while let Some(frame) = body.frame().await {
+        let Ok(part) = frame.map_err(io::Error::other)?.into_data() else { continue };
+        if whole.is_empty() && body.is_end_stream() {
+            return Ok(Ok(part));
+        }
+        if whole.len() + part.len() > limit {
+            return too_large();
+        }
+        whole.reserve(part.len() + body.size_hint().lower() as usize);
+        whole.extend_from_slice(&part);
     }
+    Ok(Ok(whole.freeze()))
 }
 
-pub(super) fn unknown_route(head: &Parts) -> Failure {
-    let (method, path) = (&head.method, head.uri.path());
-    let other = [hyper::Method::GET, hyper::Method::POST]
-        .into_iter()
-        .find(|other| Endpoint::find(other, path).is_some());
+pub(super) fn unknown_route(method: &Method, path: &str) -> Failure {
+    let other =
+        [Method::GET, Method::POST].into_iter().find(|other| Endpoint::find(other, path).is_some());
     let (status, code, advice) = match other {
         Some(other) => (405, "method_not_supported", format!(" Use {other}.")),
         None if Endpoint::find(method, &format!("/v1{path}")).is_some() => {

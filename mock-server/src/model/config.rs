@@ -177,7 +177,8 @@ pub struct ProjectConfig {
 }
 
 impl ProjectConfig {
-    pub(super) fn limits(&self) -> Limits {
+    /// The limits that it sets.
+    pub fn limits(&self) -> Limits {
         let Self { rpm, tpm, rpd, tpd, .. } = *self;
         Limits { rpm, tpm, rpd, tpd, batch_queue: None }
     }

@@ -13,12 +13,12 @@ use hyper::HeaderMap;
 pub(in crate::http) fn infer(
     call: &mut Call<'_>,
     api: Api,
-    headers: &HeaderMap,
+    headers: HeaderMap,
     body: &[u8],
 ) -> Result<Outgoing, Failure> {
     let ask = api.read(body)?;
     call.model = Some(ask.model.clone());
-    let stated = Stated::read(headers).map_err(|message| Failure::request(400, message))?;
+    let stated = Stated::read(&headers).map_err(|message| Failure::request(400, message))?;
     let shared = &call.link.shared;
 
     let mut guard = shared.lock();
@@ -64,7 +64,7 @@ pub(in crate::http) fn infer(
         (_, Some(status)) => ask.stream && status == 200,
     };
     let begins = response.first_token.filter(|_| streams).map_or(ends, |wait| now + wait);
-    let mut draft = Draft::of_api(id, &clock, begins, call.project_name());
+    let mut draft = Draft::reusing(headers).of_api(id, &clock, begins, call.project_name());
     draft.describe(&response, &clock, now);
     let answer = || ask.complete(id, clock.timestamp(now), &request.size, response.output);
     let http = match failure {

@@ -31,7 +31,7 @@ use super::outgoing::{Draft, Outgoing};
 use crate::base::{Time, Tokens};
 use crate::model::ReplyKind;
 use bytes::Bytes;
-use hyper::{Method, http::request::Parts};
+use hyper::{HeaderMap, Method, Uri};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,7 +136,7 @@ impl Call<'_> {
             (entry.error_type, entry.error_code) = (Some(failure.error_type), failure.code);
         }
         self.link.shared.record(state, None, entry);
-        Draft::of_api(id, &clock, now, self.project_name())
+        Draft::new().of_api(id, &clock, now, self.project_name())
     }
 }
 
@@ -145,16 +145,17 @@ pub(super) async fn manage(
     call: &Call<'_>,
     endpoint: Endpoint,
     id: &str,
-    head: &Parts,
+    uri: &Uri,
+    headers: &HeaderMap,
     body: Bytes,
 ) -> Result<Outgoing, Failure> {
     let shared = &call.link.shared;
     let id = &*percent_encoding::percent_decode_str(id).decode_utf8_lossy();
-    let query = head.uri.query().unwrap_or_default();
+    let query = uri.query().unwrap_or_default();
     let value = match endpoint {
         Endpoint::ListModels => models::list(&shared.lock()),
         Endpoint::GetModel => models::get(&mut shared.lock(), id)?,
-        Endpoint::UploadFile => files::upload(shared, &head.headers, body).await?,
+        Endpoint::UploadFile => files::upload(shared, headers, body).await?,
         Endpoint::ListFiles => files::list(&mut shared.lock(), query)?,
         Endpoint::GetFile => files::get(&mut shared.lock(), id)?,
         Endpoint::DeleteFile => files::delete(&mut shared.lock(), id)?,

@@ -13,7 +13,7 @@ use super::state::Shared;
 use super::{Pace, routes, wire};
 use crate::base::{Count, Problem, Span};
 use crate::model::Incident;
-use hyper::{Method, http::request::Parts};
+use hyper::{HeaderMap, Method};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -26,17 +26,23 @@ pub(super) fn owns(path: &str) -> bool {
     path.starts_with(PREFIX) || path == wire::HEALTH_PATH || path == METRICS_PATH
 }
 
-pub(super) fn answer(shared: &Shared, head: &Parts, body: &[u8]) -> Result<HttpReply, Failure> {
-    let (path, settings) = (head.uri.path(), &shared.settings);
+pub(super) fn answer(
+    shared: &Shared,
+    method: &Method,
+    path: &str,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<HttpReply, Failure> {
+    let settings = &shared.settings;
     if path.starts_with(PREFIX) {
-        guard_control(settings.on_loopback, settings.control_token.as_deref(), &head.headers)?;
+        guard_control(settings.on_loopback, settings.control_token.as_deref(), headers)?;
     }
     if body.len() > BODY_LIMIT {
         return Err(Failure::request(413, "A control request may be at most 64 KiB."));
     }
     let body = if body.trim_ascii().is_empty() { b"{}" } else { body };
     let draft = Draft::new();
-    Ok(match (&head.method, path) {
+    Ok(match (method, path) {
         (&Method::GET | &Method::HEAD, wire::HEALTH_PATH) => draft.value(health(settings.pace)),
         (&Method::GET, METRICS_PATH) => {
             draft.bytes(metrics::CONTENT_TYPE, metrics::render(&shared.stats()).into())
@@ -58,7 +64,7 @@ pub(super) fn answer(shared: &Shared, head: &Parts, body: &[u8]) -> Result<HttpR
         (&Method::POST, "/_mock/faults") => draft.value(add_fault(shared, body)?),
         (&Method::POST, "/_mock/clock") => draft.value(advance(shared, body)?),
         _ => {
-            let mut failure = routes::unknown_route(head);
+            let mut failure = routes::unknown_route(method, path);
             failure.message += " Under /_mock/ are GET stats, GET requests, POST reset, \
                 POST faults and POST clock.";
             return Err(failure);
