@@ -24,6 +24,7 @@
 //! ```
 
 pub mod fleet;
+pub mod live;
 pub mod policy;
 pub mod report;
 pub mod results;

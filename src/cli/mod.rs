@@ -1,8 +1,11 @@
 //! The command line: one file for each command.
 
+mod audit;
 mod failure;
 mod init;
+mod interrupt;
 mod list;
+mod load;
 mod options;
 mod output;
 mod run;
@@ -31,6 +34,8 @@ Exit codes: 0 fine, 1 a check failed, 2 bad input or usage, 3 the run could not 
 enum Command {
     Run(run::Run),
     Serve(serve::Serve),
+    Load(load::Load),
+    Audit(audit::Audit),
     Init(init::Init),
     List(list::List),
     Show(show::Show),
@@ -40,6 +45,8 @@ pub(crate) fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
         Command::Serve(command) => command.execute(),
+        Command::Load(command) => command.execute(),
+        Command::Audit(command) => command.execute(),
         Command::Init(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Show(command) => command.execute(),

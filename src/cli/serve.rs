@@ -1,7 +1,7 @@
 //! `retrylab serve`.
 
 use super::failure::{note, print};
-use super::{Failure, Outcome};
+use super::{Failure, Outcome, interrupt};
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use retrylab::scenario::{Options, Scenario, Source};
@@ -11,7 +11,7 @@ use retrylab_mock::model::{Limits, ReplyKind, ServerSpec, Tier};
 use retrylab_mock::{Mock, Pace};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::{env, io, num::NonZero, path::PathBuf, pin::pin, thread, time::Duration};
-use tokio::{runtime, signal, time::timeout};
+use tokio::time::timeout;
 
 /// Read from the environment, because other users of a machine can see a command's arguments.
 const TOKEN_VARIABLE: &str = "RETRYLAB_CONTROL_TOKEN";
@@ -68,10 +68,7 @@ impl Serve {
         let limits = describe(&spec);
         let has_keys = !spec.config.keys.is_empty()
             || spec.projects.iter().any(|(_, project)| !project.keys.is_empty());
-        let unwatched = |error| Failure::Incomplete(format!("cannot watch for signals: {error}"));
-        let runtime = runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(unwatched)?;
-        let stopped = runtime.block_on(async { stop_signal() }).map_err(unwatched)?;
+        let (runtime, stopped) = interrupt::watch()?;
         // Each stream holds a descriptor. If the limit stays low, further callers wait their turn.
         _ = rlimit::increase_nofile_limit(u64::MAX);
 
@@ -125,22 +122,6 @@ impl Serve {
             _ => cause,
         })
     }
-}
-
-/// Listens from the moment of the call, so that a signal sent right after the first line counts.
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future> {
-    use signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future> {
-    Ok(signal::ctrl_c())
 }
 
 /// The limits in force, a line for each model and project.

@@ -41,6 +41,8 @@ pub(super) enum Alarm {
 pub struct Attempt {
     /// The job that it is for; a job has one attempt in flight at most.
     pub job: JobRef,
+    /// The job's [`id`](Job::id), which is never reused.
+    pub serial: u32,
     /// What to send.
     pub request: Request,
     /// When to stop waiting and answer with a `timeout`; may be [`Time::NEVER`].

@@ -123,6 +123,11 @@ impl<'a, O: Observer> Fleet<'a, O> {
         self.report(now, id, answer, true);
     }
 
+    /// The driver did not send this attempt after all. Its job stays pending until the run ends.
+    pub fn withdraw(&mut self, id: JobRef) {
+        self.tasks[id.index()].attempts -= 1;
+    }
+
     /// Ends the run: the jobs still pending are unfinished.
     pub fn close(mut self, now: Time) -> O {
         for (_, task) in &self.tasks {

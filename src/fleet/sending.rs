@@ -57,7 +57,12 @@ impl<O: Observer> Fleet<'_, O> {
         let (task, crew) = self.task(id);
         task.phase = Phase::InFlight;
         task.attempts += 1;
-        Attempt { job: id, abandon_at: crew.cutoff(task), request: self.request(id) }
+        Attempt {
+            job: id,
+            serial: task.job.id,
+            abandon_at: crew.cutoff(task),
+            request: self.request(id),
+        }
     }
 
     #[inline]

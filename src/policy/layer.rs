@@ -45,7 +45,7 @@ pub struct Layer {
     retry_partial_output: bool,
     backoff: Backoff,
     hint: HintRule,
-    pub(super) budget: Option<BudgetConfig>,
+    pub(crate) budget: Option<BudgetConfig>,
     pub(super) inner_retries: InnerRetries,
 }
 

@@ -5,7 +5,7 @@ use crate::policy::Policy;
 use crate::scenario::Scenario;
 use crate::traffic::Job;
 use retrylab_mock::base::Time;
-use retrylab_mock::model::{HintSource, ReplyKind};
+use retrylab_mock::model::HintSource;
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -74,7 +74,8 @@ impl<W: Write> Observer for AttemptLog<'_, W> {
             arrival: job.arrival.as_secs(),
             sent: answer.sent.as_secs(),
             ended: now.as_secs(),
-            reply: reply.map(|reply| reply.kind).map_or("cut_off", ReplyKind::name),
+            reply: reply
+                .map_or("cut_off", |it| it.unknown_status().map_or(it.kind.name(), |_| "unknown")),
             status: reply.and_then(|reply| reply.status),
             code: reply.and_then(|reply| reply.error?.code),
             retry_after: reply

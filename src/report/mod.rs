@@ -1,10 +1,14 @@
 //! From results to what people and programs read.
 
 mod attempts;
+mod audit;
+mod live;
 pub mod numbers;
 mod table;
 
 pub use attempts::AttemptLog;
+pub use audit::audit_table;
+pub use live::shortcoming;
 pub use table::table;
 
 use crate::results::Results;

@@ -25,6 +25,9 @@ pub struct Results {
     pub checks: Vec<CheckResult>,
     /// The server's settings, and how far each can be trusted.
     pub assumptions: Vec<Assumption>,
+    /// `None` for a simulation.
+    #[serde(flatten)]
+    pub live: Option<super::LiveResults>,
 }
 
 /// What was run.
@@ -149,6 +152,7 @@ impl<'a> Collector<'a> {
             policies,
             checks,
             assumptions: scenario.server.assumptions(),
+            live: None,
         }
     }
 }

@@ -6,6 +6,7 @@ use retrylab_mock::base::Span;
 use retrylab_mock::model::ReplyKind;
 use serde::Serialize;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 /// Counts by name, in a fixed order.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,6 +84,9 @@ pub struct Metrics {
     pub truncated: f64,
     /// Attempts by reply; `cut_off` were in flight when the run ended.
     pub replies: Breakdown,
+    /// The `unknown` replies by status; only a real server sends any.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unknown_statuses: BTreeMap<u16, f64>,
     /// Wasted retries by reply.
     pub wasted_retries_by_reply: Breakdown,
     /// Retries by what asked for them; `layer_1` is the innermost loop.
@@ -136,7 +140,11 @@ impl Metrics {
             success_rate: ratio(tally.succeeded as f64, tally.jobs as f64),
             attempts: mean(tally.attempts),
             retries: mean(tally.retries()),
-            wasted_retries: mean(tally.wasted_retries.iter().sum::<u64>() + tally.cut_off_retries),
+            wasted_retries: mean(
+                tally.wasted_retries.iter().sum::<u64>()
+                    + tally.unknown_retries
+                    + tally.cut_off_retries,
+            ),
             wasted_attempts: mean(tally.attempts - tally.succeeded),
             attempts_per_job: ratio(tally.attempts as f64, tally.jobs as f64),
             most_attempts: tally.most_attempts.into(),
@@ -147,11 +155,20 @@ impl Metrics {
             cost_usd: dollars(tally.cost),
             wasted_cost_usd: dollars(tally.wasted_cost),
             truncated: mean(tally.truncated),
-            replies: breakdown(ReplyKind::NAMES, &tally.replies, &[("cut_off", tally.cut_off)]),
+            replies: breakdown(
+                ReplyKind::NAMES,
+                &tally.replies,
+                &[("unknown", tally.unknown.values().sum()), ("cut_off", tally.cut_off)],
+            ),
+            unknown_statuses: tally
+                .unknown
+                .iter()
+                .map(|(&status, &count)| (status, mean(count)))
+                .collect(),
             wasted_retries_by_reply: breakdown(
                 &ReplyKind::NAMES[1..],
                 &tally.wasted_retries[1..],
-                &[("cut_off", tally.cut_off_retries)],
+                &[("unknown", tally.unknown_retries), ("cut_off", tally.cut_off_retries)],
             ),
             retries_by: breakdown(
                 &["layer_1", "layer_2", "layer_3", "layer_4"],

@@ -5,6 +5,7 @@
 
 mod check;
 mod collect;
+mod live;
 mod metrics;
 mod ranking;
 mod record;
@@ -13,6 +14,7 @@ mod timeline;
 
 pub use check::{CheckResult, Expectation};
 pub use collect::{Collector, PolicyResult, Results, ScenarioInfo};
+pub use live::{Difference, LiveResults, Stop, Timing};
 pub use metrics::{Metrics, Percentiles, Unit};
 pub use record::{Record, Recorder};
 pub use tally::{Durations, Tally};

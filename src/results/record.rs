@@ -75,6 +75,9 @@ impl Observer for Recorder {
         if cut_off {
             tally.cut_off += 1;
             tally.cut_off_retries += u64::from(is_retry);
+        } else if let Some(status) = answer.reply.unknown_status() {
+            *tally.unknown.entry(status).or_default() += 1;
+            tally.unknown_retries += u64::from(is_retry);
         } else {
             tally.replies[kind as usize] += 1;
             tally.wasted_retries[kind as usize] += u64::from(is_retry && kind != ReplyKind::Ok);

@@ -4,6 +4,7 @@ use crate::policy::{GiveUp, Policy};
 use hdrhistogram::Histogram;
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::model::ReplyKind;
+use std::collections::BTreeMap;
 
 const NANOSECONDS_PER_STEP: u64 = 1000;
 
@@ -83,6 +84,10 @@ pub struct Tally {
     pub most_attempts: u32,
     /// Ended attempts, by [`ReplyKind`].
     pub replies: [u64; ReplyKind::ALL.len()],
+    /// Ended attempts whose reply is none of those, by status. A simulation has none.
+    pub unknown: BTreeMap<u16, u64>,
+    /// The retries among them.
+    pub unknown_retries: u64,
     /// Attempts in flight when the run ended.
     pub cut_off: u64,
     /// Retries by the loop that asked for them, innermost first.
@@ -127,6 +132,11 @@ impl Tally {
         self.failures.iter().sum()
     }
 
+    /// Attempts that ended, with any reply or none.
+    pub fn answered(&self) -> u64 {
+        self.replies.iter().chain(self.unknown.values()).sum()
+    }
+
     /// Attempts after a job's first.
     pub fn retries(&self) -> u64 {
         self.retries_by_layer.iter().sum::<u64>() + self.fallbacks + self.requeues
@@ -160,6 +170,10 @@ impl Tally {
         self.attempts += other.attempts;
         self.most_attempts = self.most_attempts.max(other.most_attempts);
         add_each(&mut self.replies, &other.replies);
+        for (&status, count) in &other.unknown {
+            *self.unknown.entry(status).or_default() += count;
+        }
+        self.unknown_retries += other.unknown_retries;
         self.cut_off += other.cut_off;
         add_each(&mut self.retries_by_layer, &other.retries_by_layer);
         self.fallbacks += other.fallbacks;
@@ -176,7 +190,7 @@ impl Tally {
     /// Fails unless every job and every attempt is accounted for exactly once.
     pub(super) fn check_conservation(&self) -> Result<(), String> {
         let ended = self.succeeded + self.failed() + self.unfinished;
-        let answered = self.replies.iter().sum::<u64>() + self.cut_off;
+        let answered = self.answered() + self.cut_off;
         let delivered = self.replies[ReplyKind::Ok as usize];
         if (ended, answered, delivered) == (self.jobs, self.attempts, self.succeeded) {
             return Ok(());

@@ -80,9 +80,8 @@ impl Draft {
 
     /// The limits and hints of the model's `response` to a request that came at `now`.
     pub(super) fn describe(&mut self, response: &Response, clock: &Clock, now: Time) {
-        const PROCESSING: HeaderName = HeaderName::from_static("openai-processing-ms");
         let reply = &response.reply;
-        self.set(PROCESSING, response.after.as_millis());
+        self.set(wire::PROCESSING, response.after.as_millis());
         for (names, gauge) in wire::named_gauges(&reply.limits) {
             self.set(names.limit.clone(), gauge.limit);
             self.set(names.remaining.clone(), gauge.remaining);

@@ -4,7 +4,7 @@ use super::put::Put;
 use crate::base::{Gauge, Span, Tokens};
 use crate::model::LimitHeaders;
 use bytes::BytesMut;
-use hyper::header::{HeaderMap, HeaderName, HeaderValue, SERVER};
+use hyper::header::{HeaderMap, HeaderName, SERVER};
 
 /// The longest request body, except for a file upload: 32 MiB.
 pub const BODY_LIMIT: usize = 32 << 20;
@@ -18,13 +18,13 @@ pub const HEALTH_PATH: &str = "/healthz";
 pub const RESET_PATH: &str = "/_mock/reset";
 /// What precedes the wait in an error's message.
 pub const TRY_AGAIN: &str = "Please try again in ";
-/// How the message begins when a request can never fit the token limit.
-pub const TOO_LARGE: &str = "Request too large";
 
 /// The wait in milliseconds.
 pub const RETRY_AFTER_MS: HeaderName = HeaderName::from_static("retry-after-ms");
 /// `true` or `false`: overrides an SDK's own rule.
 pub const SHOULD_RETRY: HeaderName = HeaderName::from_static("x-should-retry");
+/// How long the reply took, in milliseconds.
+pub const PROCESSING: HeaderName = HeaderName::from_static("openai-processing-ms");
 /// Names one request.
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// Picks the project of a request.
@@ -165,15 +165,19 @@ static STATED_SPANS: [HeaderName; 3] = [
 ];
 
 impl Stated {
-    /// Adds the headers that say this, to the nanosecond.
-    pub fn write(&self, headers: &mut HeaderMap) {
+    /// Adds the header lines that say this, to the nanosecond, to the head of a request.
+    pub fn write(&self, head: &mut Vec<u8>) {
+        let mut line = |name: &HeaderName, number: u64, unit| {
+            for part in [name.as_str(), ": ", itoa::Buffer::new().format(number), unit, "\r\n"] {
+                head.extend_from_slice(part.as_bytes());
+            }
+        };
         for (name, tokens) in STATED_TOKENS.iter().zip([self.input, self.cached, self.output]) {
-            headers.extend(tokens.map(|tokens| (name.clone(), tokens.0.into())));
+            tokens.into_iter().for_each(|tokens| line(name, tokens.count(), ""));
         }
         let spans = [self.first_token, self.per_token, self.refusal];
         for (name, span) in STATED_SPANS.iter().zip(spans) {
-            let value = span.and_then(|span| HeaderValue::try_from(format!("{}ns", span.0)).ok());
-            headers.extend(value.map(|value| (name.clone(), value)));
+            span.into_iter().for_each(|span| line(name, span.0, "ns"));
         }
     }
 

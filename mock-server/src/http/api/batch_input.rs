@@ -44,6 +44,9 @@ struct Line<'a> {
     method: Word<'a>,
     url: Word<'a>,
     body: &'a RawValue,
+    /// A line has no headers, so it states these sizes here.
+    retrylab_output_tokens: Option<u32>,
+    retrylab_cached_tokens: Option<u32>,
 }
 
 /// A file that passed validation.
@@ -104,7 +107,13 @@ impl<'a> Input<'a> {
         for line in &self.lines {
             let id = Id::draw(&mut ids);
             let answer = self.api.read(line.body.get().as_bytes()).and_then(|ask| {
-                let size = ask.size(&Stated::default(), terms.usual_output, &terms.facts);
+                let (output, cached) = (line.retrylab_output_tokens, line.retrylab_cached_tokens);
+                let stated = Stated {
+                    output: output.map(Tokens),
+                    cached: cached.map(Tokens),
+                    ..Stated::default()
+                };
+                let size = ask.size(&stated, terms.usual_output, &terms.facts);
                 if ask.stream {
                     return Err(Failure::value("stream", "a batch cannot be streamed"));
                 }

@@ -5,9 +5,9 @@ use super::ask::Api;
 use crate::base::Count;
 use crate::http::failure::{Failure, excerpt};
 use crate::http::outgoing::ORGANIZATION;
-use crate::http::wire::{TOO_LARGE, TRY_AGAIN, go_duration};
+use crate::http::wire::{TRY_AGAIN, go_duration};
 use crate::model::{ApiError, HintSource, ModelFacts, ReplyKind, Request, Response};
-use crate::model::{ServerSpec, Shortfall, Size};
+use crate::model::{ServerSpec, Shortfall, Size, TOO_LARGE};
 
 const LEARN_MORE: &str = " Visit https://platform.openai.com/account/rate-limits to learn more.";
 
