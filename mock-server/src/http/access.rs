@@ -25,19 +25,15 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
 }
 
 impl Access {
-    pub(super) fn new(spec: &ServerSpec) -> Result<Self, String> {
+    pub(super) fn new(spec: &ServerSpec) -> Self {
         let mut keys: BTreeMap<_, _> =
             spec.config.keys.iter().map(|key| (key.trim().to_owned(), None)).collect();
         let mut projects = Vec::new();
         for (id, (name, project)) in (0..).map(ProjectId).zip(&spec.projects) {
             projects.push(Project { id, name: name.as_str().into() });
-            for key in &project.keys {
-                if keys.insert(key.trim().to_owned(), Some(id)).is_some_and(|was| was != Some(id)) {
-                    return Err(format!("a key of project `{name}` is also listed elsewhere"));
-                }
-            }
+            keys.extend(project.keys.iter().map(|key| (key.trim().to_owned(), Some(id))));
         }
-        Ok(Self { keys, projects })
+        Self { keys, projects }
     }
 
     /// The project that a request belongs to, if the request may come in at all.

@@ -8,10 +8,10 @@ use hyper_util::rt::TokioIo;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
-use std::{io, io::Write, net::SocketAddr, pin::Pin, time::Duration};
+use std::{io, net::SocketAddr, pin::Pin, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::time::{sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 pub(super) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     // With the usual backlog, a stampede would meet the kernel's SYN retries and not the model.
@@ -71,14 +71,14 @@ impl Link {
     /// Keeps the client waiting until `time`.
     pub(super) async fn hold_until(&self, clock: &Clock, time: Time) {
         if clock.pace() != Pace::Manual && clock.now() < time {
-            self.hold(sleep_until(clock.instant_at(time).into())).await;
+            self.hold(clock.instant_at(time).into()).await;
         }
     }
 
-    pub(super) async fn hold(&self, wait: tokio::time::Sleep) {
+    pub(super) async fn hold(&self, until: Instant) {
         let _counted = Counted::new(&self.shared.held);
         self.holding.store(true, Relaxed);
-        wait.await;
+        sleep_until(until).await;
         self.holding.store(false, Relaxed);
         self.active.store(true, Relaxed);
     }
@@ -117,7 +117,8 @@ impl Drop for Counted<'_> {
     }
 }
 
-/// A socket that notes when bytes move.
+/// A socket that notes when bytes move. It has no vectored write, so hyper joins a reply's head and
+/// body for one `send`, which costs less than `writev`.
 struct Watched<'a> {
     stream: &'a mut TcpStream,
     active: &'a AtomicBool,
@@ -151,24 +152,6 @@ impl AsyncWrite for Watched<'_> {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         self.watch(|stream| stream.poll_write(context, bytes))
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        slices: &[io::IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        // For a small reply, a copy and `send` cost less than `writev`.
-        let mut joined = [0; 2048];
-        let length: usize = slices.iter().map(|slice| slice.len()).sum();
-        if length <= joined.len() && (&mut joined[..]).write_vectored(slices).is_ok() {
-            return self.poll_write(context, &joined[..length]);
-        }
-        self.watch(|stream| stream.poll_write_vectored(context, slices))
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

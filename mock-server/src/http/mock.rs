@@ -161,14 +161,14 @@ impl Builder {
     /// Starts it. It accepts connections, and its clock runs, from the moment this returns.
     pub fn start(self) -> io::Result<Mock> {
         let Self { spec, seed, pace, address, threads, control_token, patience, observer } = self;
-        let invalid = |message: String| io::Error::new(io::ErrorKind::InvalidInput, message);
+        let invalid = |message: &str| io::Error::new(io::ErrorKind::InvalidInput, message);
         if matches!(pace, Pace::Times(speed) if !(speed.is_finite() && speed > 0.0)) {
-            return Err(invalid("the clock's speed must be above zero".to_owned()));
+            return Err(invalid("the clock's speed must be above zero"));
         }
         if control_token.as_ref().is_some_and(|token| token.trim().is_empty()) {
-            return Err(invalid("the control token is empty".to_owned()));
+            return Err(invalid("the control token is empty"));
         }
-        let access = Access::new(&spec).map_err(invalid)?;
+        let access = Access::new(&spec);
         let on_loopback = address.ip().to_canonical().is_loopback();
         let settings =
             Settings { spec, pace, access, on_loopback, control_token, patience, observer };

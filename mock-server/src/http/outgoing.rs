@@ -7,16 +7,44 @@ use super::{Clock, Pace};
 use crate::base::{Span, Time};
 use crate::model::{HeaderFault, HintSource, Response};
 use bytes::{Bytes, BytesMut};
-use http_body_util::{Either, Full, combinators::UnsyncBoxBody};
+use http_body_util::{Either, combinators::UnsyncBoxBody};
 use hyper::StatusCode;
+use hyper::body::{Frame, SizeHint};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
-use std::convert::Infallible;
+use std::task::{Context, Poll};
+use std::{convert::Infallible, pin::Pin};
 
 /// The organisation that headers and messages name.
 pub(super) const ORGANIZATION: &str = "org-retrylab";
 
-pub(super) type Body = Either<Full<Bytes>, UnsyncBoxBody<Bytes, Infallible>>;
+pub(super) type Body = Either<Whole, UnsyncBoxBody<Bytes, Infallible>>;
 pub(super) type HttpReply = hyper::Response<Body>;
+
+/// A body that is complete. It is handed over in slices, because hyper copies each into a buffer
+/// that the connection keeps.
+pub(super) struct Whole(Bytes);
+
+impl hyper::body::Body for Whole {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        const SLICE_BYTES: usize = 64 << 10;
+        let length = self.0.len().min(SLICE_BYTES);
+        Poll::Ready((length > 0).then(|| Ok(Frame::data(self.0.split_to(length)))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.0.len() as u64)
+    }
+}
 
 /// What becomes of a request.
 pub(super) enum Outgoing {
@@ -121,7 +149,7 @@ impl Draft {
     #[inline]
     pub(super) fn json(mut self, status: u16, write: impl FnOnce(&mut BytesMut)) -> HttpReply {
         write(&mut self.buffer);
-        let body = Either::Left(std::mem::take(&mut self.buffer).freeze().into());
+        let body = Either::Left(Whole(std::mem::take(&mut self.buffer).freeze()));
         self.finish(status, fixed!("application/json"), body)
     }
 
@@ -134,7 +162,7 @@ impl Draft {
     }
 
     pub(super) fn bytes(self, content_type: &'static str, body: Bytes) -> HttpReply {
-        self.finish(200, HeaderValue::from_static(content_type), Either::Left(body.into()))
+        self.finish(200, HeaderValue::from_static(content_type), Either::Left(Whole(body)))
     }
 
     pub(super) fn events(self, body: UnsyncBoxBody<Bytes, Infallible>) -> HttpReply {

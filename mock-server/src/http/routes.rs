@@ -11,6 +11,7 @@ use hyper::body::{Body, Incoming};
 use hyper::{Method, Request, http::request::Parts};
 use sha2::{Digest, Sha256};
 use std::{io, sync::Arc, time::Duration};
+use tokio::time::Instant;
 
 /// Longer than any client waits, yet a client that vanished without a word is let go.
 const LONGEST_STALL: Duration = Duration::from_secs(3_600);
@@ -24,7 +25,7 @@ pub(super) async fn answer(link: &Arc<Link>, request: Request<Incoming>) -> io::
             reply
         }
         Outgoing::Stall => {
-            link.hold(tokio::time::sleep(LONGEST_STALL)).await;
+            link.hold(Instant::now() + LONGEST_STALL).await;
             None
         }
     };
@@ -51,23 +52,26 @@ async fn decide(link: &Arc<Link>, request: Request<Incoming>) -> io::Result<Outg
         model: None,
         body_hash: hashed.map(|body| Sha256::digest(body).into()),
     };
-    let outgoing = async {
-        let (endpoint, name) = found.ok_or_else(|| unknown_route(&method, path))?;
+    let admitted = found.ok_or_else(|| unknown_route(&method, path)).and_then(|found| {
         call.project = shared.settings.access.admit(&headers)?;
-        let body = body?;
-        let api = match endpoint {
-            Endpoint::Chat => Api::Chat,
-            Endpoint::Responses => Api::Responses,
-            Endpoint::Embeddings => Api::Embeddings,
-            // Boxed, because every open connection reserves room for the largest future here.
-            _ => return Box::pin(api::manage(&call, endpoint, name, &uri, &headers, body)).await,
-        };
-        api::infer(&mut call, api, headers, &body)
+        Ok((found, body?))
+    });
+    let outgoing = match admitted {
+        Ok(((Endpoint::Chat, _), body)) => api::infer(&mut call, Api::Chat, headers, &body),
+        Ok(((Endpoint::Responses, _), body)) => {
+            api::infer(&mut call, Api::Responses, headers, &body)
+        }
+        Ok(((Endpoint::Embeddings, _), body)) => {
+            api::infer(&mut call, Api::Embeddings, headers, &body)
+        }
+        // Boxed, because hyper copies this function's future for every request.
+        Ok(((endpoint, id), body)) => {
+            Box::pin(api::manage(&call, endpoint, id, &uri, &headers, body)).await
+        }
+        Err(failure) => Err(failure),
     };
-    Ok(match outgoing.await {
-        Ok(outgoing) => outgoing,
-        Err(failure) => Outgoing::Now(call.conclude(Some(&failure)).failure(&failure)),
-    })
+    Ok(outgoing
+        .unwrap_or_else(|failure| Outgoing::Now(call.conclude(Some(&failure)).failure(&failure))))
 }
 
 /// The outer error is a body that broke off, which leaves nobody to answer.

@@ -3,6 +3,7 @@
 use super::{LatencyConfig, Limits, ModelConfig, ModelFacts, ModelId, Overload};
 use super::{ProjectConfig, ProjectId, RampConfig, ServerConfig};
 use crate::base::{Number, Problem, Span, find_keyword};
+use std::collections::BTreeSet;
 
 /// Limits that one or more models draw on.
 #[derive(Clone, Debug, PartialEq)]
@@ -204,8 +205,19 @@ fn check(config: &ServerConfig) -> Result<(), Problem> {
     for (position, incident) in config.incident.iter().enumerate() {
         incident.check().map_err(|problem| problem.within(position).within("incident"))?;
     }
+    check_keys(config)?;
     let too_many = format!("too many projects\nthe limit is {}", ServerSpec::MOST_NAMES);
     Problem::require(config.projects.len() <= ServerSpec::MOST_NAMES, "projects", &too_many)
+}
+
+/// A key picks a project, so it can have only one.
+fn check_keys(config: &ServerConfig) -> Result<(), Problem> {
+    let mut seen: BTreeSet<&str> = config.keys.iter().map(|key| key.trim()).collect();
+    config.projects.iter().try_for_each(|(name, project)| {
+        let own = project.keys.iter().all(|key| seen.insert(key.trim()));
+        Problem::require(own, "keys", "one of these keys is listed twice\nlist each key only once")
+            .map_err(|problem| problem.within(name.as_str()).within("projects"))
+    })
 }
 
 fn check_window(window: Span) -> Result<(), Problem> {

@@ -184,6 +184,9 @@ fn a_header_or_a_key_picks_the_project() {
     assert_eq!((wrong.status, &wrong.error()["code"]), (401, &json!("invalid_api_key")));
     assert!(wrong.message().starts_with("Incorrect API key provided: sk-********1234. "));
     assert_eq!(client.post(CHAT, &chat(1)).status, 401);
+    let shared =
+        retrylab_mock::Mock::from_toml("tier = 1\nkeys = ['a']\nprojects.web.keys = ['a']");
+    assert!(shared.err().unwrap().to_string().starts_with("projects.web.keys: "));
 }
 
 #[test]
