@@ -30,4 +30,5 @@ pub mod report;
 pub mod results;
 pub mod scenario;
 pub mod sim;
+pub mod study;
 pub mod traffic;

@@ -2,6 +2,7 @@
 
 use retrylab::scenario::InputError;
 use retrylab::sim::Incomplete;
+use retrylab::study::Stopped;
 use std::io::{self, IsTerminal, Write};
 use std::{path::Path, process::ExitCode};
 
@@ -55,6 +56,17 @@ impl From<InputError> for Failure {
 impl From<Incomplete> for Failure {
     fn from(error: Incomplete) -> Self {
         Self::Incomplete(error.to_string())
+    }
+}
+
+impl From<Stopped> for Failure {
+    fn from(error: Stopped) -> Self {
+        match error {
+            Stopped::BadInput(error) => Self::BadInput(error),
+            Stopped::Incomplete { set, run } => {
+                Self::Incomplete(format!("at {}, {run}", set.join(", ")))
+            }
+        }
     }
 }
 

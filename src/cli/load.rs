@@ -3,6 +3,7 @@
 mod progress;
 
 use super::failure::note;
+use super::files::Draft;
 use super::options::ScenarioOptions;
 use super::output::OutputOptions;
 use super::{Failure, Outcome, interrupt};
@@ -181,13 +182,12 @@ impl Load {
     }
 
     fn make_all(&self, scenario: &Scenario, runs: &mut Runs<'_>) -> Result<(), Failure> {
-        let create = |path| fs::File::create(path).map_err(|error| Failure::writing(path, &error));
         let path = self.attempts.as_deref();
-        let file = path.map(create).transpose()?;
+        let draft = path.map(Draft::named).transpose()?;
         let interrupted = interrupt::flag()?;
         while let Some((position, seed)) = runs.upcoming() {
             let policy = &scenario.policies[position];
-            let mut log = (file.as_ref()).map(|file| {
+            let mut log = draft.as_ref().map(|Draft { file, .. }| {
                 AttemptLog::new(scenario, policy, seed, BufWriter::with_capacity(1 << 16, file))
             });
             let mut progress = Progress::new(&policy.name, self.speed);
@@ -205,7 +205,7 @@ impl Load {
                 log.finish().map_err(|error| Failure::writing(path, &error))?;
             }
         }
-        Ok(())
+        draft.map_or(Ok(()), Draft::keep)
     }
 
     /// The options that repeat the run. Headers and the URL's query may hold secrets, and are left out.

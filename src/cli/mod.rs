@@ -1,16 +1,22 @@
 //! The command line: one file for each command.
 
 mod audit;
+mod baseline;
+mod completions;
 mod failure;
+mod files;
 mod init;
 mod interrupt;
 mod list;
 mod load;
 mod options;
 mod output;
+mod progress;
 mod run;
+mod schema;
 mod serve;
 mod show;
+mod sweep;
 
 use clap::{Parser, Subcommand};
 use failure::{Failure, Outcome};
@@ -33,12 +39,15 @@ Exit codes: 0 fine, 1 a check failed, 2 bad input or usage, 3 the run could not 
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Sweep(sweep::Sweep),
     Serve(serve::Serve),
     Load(load::Load),
     Audit(audit::Audit),
     Init(init::Init),
     List(list::List),
     Show(show::Show),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
 }
 
 pub(crate) fn main() -> ExitCode {
@@ -50,6 +59,9 @@ pub(crate) fn main() -> ExitCode {
         Command::Init(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Show(command) => command.execute(),
+        Command::Sweep(command) => command.execute(),
+        Command::Schema(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
     };
     outcome.map_or_else(Failure::report, Outcome::exit_code)
 }

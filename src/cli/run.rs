@@ -1,17 +1,18 @@
 //! `retrylab run`.
 
 use super::failure::note;
+use super::files::Draft;
 use super::options::{ScenarioOptions, Threads};
 use super::output::OutputOptions;
+use super::progress::with_progress;
 use super::{Failure, Outcome};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 use retrylab::report::{AttemptLog, Report};
-use retrylab::results::{Collector, Results};
+use retrylab::results::{Collector, Results, Robustness};
 use retrylab::scenario::{Scenario, Source};
 use retrylab::sim::{self, Progress};
-use std::path::{Path, PathBuf};
-use std::{fs, io::BufWriter, time::Duration};
+use retrylab::study;
+use std::{io::BufWriter, path::PathBuf};
 
 /// Simulate each policy over each seed, compare them and evaluate the checks
 #[derive(Args)]
@@ -27,6 +28,12 @@ pub(super) struct Run {
     options: ScenarioOptions,
     #[command(flatten)]
     threads: Threads,
+    /// Rerun under other server assumptions [default: for a report of up to 4M attempts]
+    #[arg(long)]
+    robustness: bool,
+    /// Do not rerun under other server assumptions
+    #[arg(long, conflicts_with = "robustness")]
+    no_robustness: bool,
     /// Write every attempt to this file as JSON Lines
     #[arg(long, value_name = "FILE")]
     attempts: Option<PathBuf>,
@@ -44,48 +51,47 @@ impl Run {
             }
         }
         let mut output = self.output.open(&scenarios)?;
+        let log = self.attempts.as_deref().map(Draft::named).transpose()?;
         self.threads.start()?;
-        let create = |path| fs::File::create(path).map_err(|error| Failure::writing(path, &error));
-        let log = self
-            .attempts
-            .as_deref()
-            .map(|path| create(path).map(|file| (path, file)))
-            .transpose()?;
         for scenario in &scenarios {
             scenario.traces().for_each(|trace| note(&trace.to_string()));
-            let results = with_progress(scenario, |progress| match &log {
-                Some((path, file)) => compare_and_log(scenario, progress, path, file),
+            let jobs = scenario.expected_jobs() * scenario.runs().count() as f64;
+            let mut results = with_progress("simulating", jobs, |progress| match &log {
+                Some(log) => compare_and_log(scenario, progress, log),
                 None => Ok(sim::compare(scenario, progress)?),
             })?;
+            results.robustness = with_progress("trying other assumptions", jobs, |progress| {
+                self.robustness(scenario, &results, progress)
+            })?;
+            if self.output.writes_report() {
+                study::trace_worst_jobs(scenario, &mut results);
+            }
             output.add(Report::new(scenario, results))?;
         }
+        log.map_or(Ok(()), Draft::keep)?;
         output.finish()
     }
-}
 
-/// Shows a bar on a terminal once the work has taken long enough to need one.
-fn with_progress<T>(scenario: &Scenario, work: impl FnOnce(Progress<'_>) -> T) -> T {
-    const PATIENCE: Duration = Duration::from_millis(500);
-    let jobs = scenario.expected_jobs() * scenario.runs().count() as f64;
-    let style = ProgressStyle::with_template("simulating {bar:40} {percent}%, {eta} left");
-    let bar = ProgressBar::hidden().with_style(style.expect("the template is valid"));
-    bar.set_length(jobs as u64);
-    let done = work(&|ended| {
-        if bar.is_hidden() && bar.elapsed() > PATIENCE {
-            bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
-        }
-        bar.inc(ended);
-    });
-    bar.finish_and_clear();
-    done
+    fn robustness(
+        &self,
+        scenario: &Scenario,
+        results: &Results,
+        progress: Progress<'_>,
+    ) -> Result<Option<Robustness>, Failure> {
+        Ok(match (self.robustness, self.no_robustness) {
+            (true, _) => Some(study::robustness(scenario, results, progress)?),
+            _ if !self.output.writes_report() => None,
+            (_, true) => Some(Robustness::skipped("--no-robustness was given")),
+            _ => Some(study::robustness_if_quick(scenario, results, progress)),
+        })
+    }
 }
 
 /// One run after another, so that the lines come in the same order every time.
 fn compare_and_log(
     scenario: &Scenario,
     progress: Progress<'_>,
-    path: &Path,
-    file: &fs::File,
+    Draft { path, file, .. }: &Draft,
 ) -> Result<Results, Failure> {
     let mut collector = Collector::new(scenario);
     for (position, seed) in scenario.runs() {

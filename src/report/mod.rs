@@ -1,27 +1,51 @@
 //! From results to what people and programs read.
+//!
+//! A [`Report`] describes itself once, as a document and some charts. The terminal, Markdown, HTML,
+//! SVG and PNG are views of that, and each escapes the user's text in its own way.
 
 mod attempts;
 mod audit;
+mod chart;
+mod checks;
+mod command;
+mod comparison;
+mod document;
+mod figures;
+mod files;
+mod html;
+mod junit;
 mod live;
-pub mod numbers;
-mod table;
+mod markdown;
+mod overview;
+mod series;
+mod sweep;
+mod tables;
+mod terminal;
 
+pub use crate::results::numbers;
 pub use attempts::AttemptLog;
 pub use audit::audit_table;
+pub use files::{File, is_ours};
+pub use junit::JUnit;
 pub use live::shortcoming;
-pub use table::table;
+pub use overview::Overview;
 
 use crate::results::Results;
 use crate::scenario::Scenario;
+use crate::study::Sweep;
+use command::Replay;
+use document::Document;
 
 /// All that the outputs of one scenario are made from.
 pub struct Report<'a> {
     /// What was run.
     pub scenario: &'a Scenario,
-    /// How it went.
-    pub results: Results,
-    /// `None` for a simulation.
-    pub live: Option<Live>,
+    subject: Subject,
+}
+
+enum Subject {
+    Comparison(Box<Results>, Option<Live>),
+    Sweep(Sweep),
 }
 
 /// What a run over real sockets adds to the table, the summary and the page.
@@ -35,14 +59,91 @@ pub struct Live {
     pub table: Vec<Vec<String>>,
 }
 
+/// How much a document says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Length {
+    Terminal,
+    Summary,
+    Page,
+}
+
 impl<'a> Report<'a> {
     /// Of a simulation.
     pub fn new(scenario: &'a Scenario, results: Results) -> Self {
-        Self { scenario, results, live: None }
+        Self { scenario, subject: Subject::Comparison(Box::new(results), None) }
     }
 
     /// Of a run over real sockets.
-    pub fn live(scenario: &'a Scenario, results: Results, live: Live) -> Self {
-        Self { live: Some(live), ..Self::new(scenario, results) }
+    pub fn live(scenario: &'a Scenario, mut results: Results, live: Live) -> Self {
+        if results.live.as_ref().is_some_and(|live| live.partial || !live.kept_up) {
+            results.verdict.winner = None;
+            results.verdict.headline = "No winner from a partial or distorted run".to_owned();
+        }
+        Self { scenario, subject: Subject::Comparison(Box::new(results), Some(live)) }
+    }
+
+    /// Of a sweep that started from `scenario`.
+    pub fn sweep(scenario: &'a Scenario, sweep: Sweep) -> Self {
+        Self { scenario, subject: Subject::Sweep(sweep) }
+    }
+
+    /// The results: of each point, for a sweep.
+    pub fn results_mut(&mut self) -> Vec<&mut Results> {
+        match &mut self.subject {
+            Subject::Comparison(results, _) => vec![results],
+            Subject::Sweep(sweep) => {
+                sweep.points.iter_mut().map(|point| &mut point.results).collect()
+            }
+        }
+    }
+
+    /// Whether no check failed and nothing regressed.
+    pub fn passed(&self) -> bool {
+        self.cases().iter().all(|(_, replay)| replay.results.passed())
+    }
+
+    /// For a terminal, within 100 columns.
+    pub fn text(&self) -> String {
+        terminal::render(&self.document(Length::Terminal))
+    }
+
+    /// For a pull request.
+    pub fn markdown(&self) -> String {
+        markdown::render(&self.document(Length::Summary))
+    }
+
+    /// One line.
+    pub fn json(&self) -> String {
+        let json = match &self.subject {
+            Subject::Comparison(results, _) => serde_json::to_string(results),
+            Subject::Sweep(sweep) => serde_json::to_string(sweep),
+        };
+        json.expect("results are plain data") + "\n"
+    }
+
+    /// Adds the checks and regressions to `junit`.
+    pub fn add_to(&self, junit: &mut JUnit) {
+        self.cases().into_iter().for_each(|(name, replay)| junit.add(&name, replay));
+    }
+
+    /// Each set of results, with its name.
+    fn cases(&self) -> Vec<(String, Replay<'_>)> {
+        let scenario = self.scenario;
+        match &self.subject {
+            Subject::Comparison(results, live) => {
+                vec![(scenario.name.clone(), Replay { scenario, results, live: live.as_ref() })]
+            }
+            Subject::Sweep(sweep) => Vec::from_iter(sweep.points.iter().map(|point| {
+                let name = format!("{} ({})", scenario.name, sweep.settings(point).join(", "));
+                (name, Replay { scenario, results: &point.results, live: None })
+            })),
+        }
+    }
+
+    fn document(&self, length: Length) -> Document {
+        match &self.subject {
+            Subject::Comparison(..) => comparison::document(self.cases()[0].1, length),
+            Subject::Sweep(sweep) => sweep::document(self.scenario, sweep, length),
+        }
     }
 }

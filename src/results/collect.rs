@@ -1,184 +1,244 @@
 //! Adds runs up, in any order, into the results of a scenario.
 
-use super::{CheckResult, Metrics, Record, Tally, Timeline, ranking};
-use crate::policy::About;
-use crate::scenario::{Check, Scenario};
-use crate::traffic::trace::TraceSummary;
-use retrylab_mock::model::Assumption;
-use serde::Serialize;
-use std::collections::BTreeMap;
+use super::demand::{self, DemandMeter};
+use super::record::Worst;
+use super::statistics::{Estimate, Interval};
+use super::{BySeed, Demand, Metrics, PolicyResult, Record, Results, ScenarioInfo, Scope};
+use super::{SizeClass, Tally, Timeline, Unit, Verdict, WorstJob, WorstSeed};
+use super::{check, findings, ranking};
+use crate::fleet::Ending;
+use crate::policy::Policy;
+use crate::scenario::Scenario;
+use retrylab_mock::base::Span;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// The comparison of a scenario's policies: what `results.json` holds.
-#[derive(Clone, Debug, Serialize)]
-pub struct Results {
-    /// The version of this format.
-    pub format: u32,
-    /// The version of retrylab.
-    pub version: &'static str,
-    /// What was run.
-    pub scenario: ScenarioInfo,
-    /// The seeds that every policy met.
-    pub seeds: Vec<u64>,
-    /// In the scenario's order.
-    pub policies: Vec<PolicyResult>,
-    /// Each expectation, for each policy that it applies to.
-    pub checks: Vec<CheckResult>,
-    /// The server's settings, and how far each can be trusted.
-    pub assumptions: Vec<Assumption>,
-    /// `None` for a simulation.
-    #[serde(flatten)]
-    pub live: Option<super::LiveResults>,
-}
+/// Kept for each seed, of all jobs and of each kind of traffic.
+const HEADLINES: [&str; 8] = [
+    "success_rate",
+    "attempts_per_job",
+    "wasted_attempts",
+    "wasted_retries",
+    "latency.p50",
+    "latency.p99",
+    "finish",
+    "cost_per_success_usd",
+];
 
-/// What was run.
-#[derive(Clone, Debug, Serialize)]
-pub struct ScenarioInfo {
-    /// The scenario's `name`.
-    pub name: String,
-    /// Of the file, followed by any `--set` options.
-    pub sha256: String,
-    /// The `--set` options.
-    pub set: Vec<String>,
-    /// Input tokens per minute that the ramp had seen before time zero; `None` without a ramp.
-    pub established_input_tpm: Option<f64>,
-    /// What was understood of each trace.
-    pub traces: Vec<TraceSummary>,
-}
-
-/// How one policy did.
-#[derive(Clone, Debug, Serialize)]
-pub struct PolicyResult {
-    /// The policy's name.
-    pub name: String,
-    /// The preset that it starts from, with the version modelled.
-    pub preset: Option<String>,
-    /// What it models.
-    pub about: About,
-    /// From 1 for the best; `None` for a reference row.
-    pub rank: Option<usize>,
-    /// All traffic together, pinned traffic included.
-    pub totals: Metrics,
-    /// By the name of the traffic.
-    pub traffic: BTreeMap<String, Metrics>,
-    /// The totals of each seed, in the order of [`Results::seeds`].
-    #[serde(skip)]
-    pub by_seed: Vec<Metrics>,
-    /// The raw counts behind `totals`.
-    #[serde(skip)]
-    pub tally: Tally,
-    /// Sums over all seeds.
-    #[serde(skip)]
-    pub timeline: Timeline,
-}
-
-impl Results {
-    /// The checks that failed.
-    pub fn failed_checks(&self) -> impl Iterator<Item = &CheckResult> {
-        self.checks.iter().filter(|check| check.passed == Some(false))
-    }
+/// What is kept of one run.
+#[derive(Clone)]
+struct Run {
+    /// In the order of [`Collector::watched`].
+    values: Vec<Option<f64>>,
+    recoveries: Vec<Option<Span>>,
+    worst: Option<Worst>,
 }
 
 #[derive(Clone)]
 struct Sums {
-    totals: Tally,
-    traffic: Vec<Tally>,
-    by_seed: BTreeMap<u64, Metrics>,
-    timeline: Timeline,
+    /// In the order of [`Collector::scopes`].
+    tallies: Vec<Tally>,
+    timelines: Vec<Timeline>,
+    runs: BTreeMap<u64, Run>,
 }
 
 /// Results in the making.
 pub struct Collector<'a> {
     scenario: &'a Scenario,
+    /// All jobs, then each kind of traffic, then each size.
+    scopes: Vec<Scope>,
+    /// For each scope, the metrics that are kept for each seed.
+    watched: Vec<BTreeSet<&'a str>>,
     policies: Vec<Sums>,
+    demand: Vec<Demand>,
 }
 
 impl<'a> Collector<'a> {
     /// With no runs yet.
     pub fn new(scenario: &'a Scenario) -> Self {
+        let traffic = scenario.traffic.iter().map(|traffic| Scope::Traffic(traffic.name.clone()));
+        let sizes = SizeClass::ALL.iter().copied().map(Scope::Size);
+        let scopes: Vec<Scope> = [Scope::All].into_iter().chain(traffic).chain(sizes).collect();
+        let watched = scopes.iter().map(|scope| {
+            let checks = scenario.checks.iter().filter(|check| check.scope == *scope);
+            let checked = checks.flat_map(|check| &check.expect).map(|it| it.metric.as_str());
+            let headlines = HEADLINES.into_iter().filter(|_| !matches!(scope, Scope::Size(_)));
+            let of_runs = Metrics::OF_WHOLE_RUNS.into_iter().filter(|_| *scope == Scope::All);
+            checked.chain(headlines).chain(of_runs).collect()
+        });
+        let pools = &scenario.server.pools;
         let empty = Sums {
-            totals: Tally::default(),
-            traffic: vec![Tally::default(); scenario.traffic.len()],
-            by_seed: BTreeMap::new(),
-            timeline: Timeline::default(),
+            tallies: vec![Tally::default(); scopes.len()],
+            timelines: vec![Timeline::default(); pools.len()],
+            runs: BTreeMap::new(),
         };
-        Self { scenario, policies: vec![empty; scenario.policies.len()] }
+        Self {
+            scenario,
+            watched: watched.collect(),
+            scopes,
+            policies: vec![empty; scenario.policies.len()],
+            demand: pools.iter().map(|pool| DemandMeter::new(pool, scenario).finish()).collect(),
+        }
     }
 
     /// Adds a run of the policy at this position in the scenario.
     pub fn add(&mut self, policy: usize, seed: u64, record: Record) {
         let sums = &mut self.policies[policy];
-        let totals = record.totals();
-        sums.totals.add_run(&totals);
-        sums.by_seed.insert(seed, Metrics::of_run(&totals));
-        sums.traffic.iter_mut().zip(&record.traffic).for_each(|(sum, run)| sum.add_run(run));
-        sums.timeline.merge(record.timeline);
+        let traffic = (0..self.scenario.traffic.len()).map(|position| record.traffic(position));
+        let sizes = SizeClass::ALL.iter().map(|&size| record.size(size));
+        let tallies = [record.totals()].into_iter().chain(traffic).chain(sizes);
+        let mut values = Vec::new();
+        for (at, tally) in tallies.enumerate() {
+            sums.tallies[at].add_run(&tally);
+            if self.watched[at].is_empty() {
+                continue;
+            }
+            let mut metrics = Metrics::of_run(&tally);
+            if self.scopes[at] == Scope::All {
+                metrics.peak_amplification = Timeline::sum(&record.timelines).peak_amplification();
+                let recoveries: Option<Vec<Span>> = record.recoveries.iter().copied().collect();
+                metrics.recovery =
+                    recoveries.and_then(|all| all.into_iter().max()).map(Span::as_secs);
+            }
+            values.extend(metrics.get_all(self.watched[at].iter().copied()));
+        }
+        self.demand.iter_mut().zip(&record.demand).for_each(|(peak, run)| peak.raise(run));
+        sums.timelines.iter_mut().zip(record.timelines).for_each(|(sum, run)| sum.merge(run));
+        sums.runs.insert(seed, Run { values, recoveries: record.recoveries, worst: record.worst });
     }
 
-    /// Evaluates the checks and ranks the policies.
-    pub fn finish(self) -> Results {
-        let scenario = self.scenario;
-        let names = || scenario.traffic.iter().map(|traffic| traffic.name.clone());
-        let policies =
-            scenario.policies.iter().zip(self.policies).map(|(policy, sums)| PolicyResult {
-                name: policy.name.clone(),
-                preset: policy.preset.clone(),
-                about: policy.about.clone(),
-                rank: (!policy.ideal).then_some(1),
-                totals: Metrics::new(&sums.totals),
-                traffic: names().zip(sums.traffic.iter().map(Metrics::new)).collect(),
-                by_seed: sums.by_seed.into_values().collect(),
-                tally: sums.totals,
-                timeline: sums.timeline,
-            });
-        let mut policies: Vec<PolicyResult> = policies.collect();
-        let checks: Vec<CheckResult> =
-            scenario.checks.iter().flat_map(|check| evaluate(check, &policies)).collect();
-        ranking::rank(&mut policies, &checks);
-        Results {
+    /// Evaluates the checks, ranks the policies and draws the findings.
+    pub fn finish(mut self) -> Results {
+        let (scenario, sums) = (self.scenario, std::mem::take(&mut self.policies));
+        let seeds: BTreeSet<u64> = sums.iter().flat_map(|sums| sums.runs.keys().copied()).collect();
+        let seeds = Vec::from_iter(seeds);
+        let policies = scenario.policies.iter().zip(sums);
+        let mut policies: Vec<PolicyResult> =
+            policies.map(|(policy, sums)| self.result(policy, sums, &seeds)).collect();
+        let checks = check::evaluate(&scenario.checks, &policies, &seeds);
+        let comparisons = ranking::rank(&mut policies, &checks);
+        let mut results = Results {
             format: 1,
             version: env!("CARGO_PKG_VERSION"),
-            scenario: ScenarioInfo {
-                name: scenario.name.clone(),
-                sha256: scenario.sha256.clone(),
-                set: scenario.set.clone(),
-                established_input_tpm: scenario
-                    .server
-                    .ramp
-                    .and_then(|ramp| ramp.established)
-                    .map(|it| it.0),
-                traces: scenario.traces().cloned().collect(),
-            },
-            seeds: scenario.seeds.clone().collect(),
+            scenario: ScenarioInfo::of(scenario),
+            seeds,
             policies,
             checks,
+            verdict: Verdict::default(),
+            comparisons,
+            findings: Vec::new(),
+            tiers: demand::tier_fits(&self.demand),
+            demand: self.demand,
             assumptions: scenario.server.assumptions(),
+            robustness: None,
+            baseline: None,
             live: None,
+        };
+        results.verdict = Verdict::new(&results);
+        results.findings = findings::draw(scenario, &results);
+        results
+    }
+
+    fn result(&self, policy: &Policy, mut sums: Sums, seeds: &[u64]) -> PolicyResult {
+        let mut by_seed = BySeed::default();
+        let columns = self.scopes.iter().zip(&self.watched);
+        let columns =
+            columns.flat_map(|(scope, metrics)| metrics.iter().map(move |it| (scope, it)));
+        for (at, (scope, metric)) in columns.enumerate() {
+            let values = seeds.iter().map(|seed| sums.runs.get(seed)?.values[at]);
+            by_seed.insert(scope, metric, values.collect());
         }
+        let (mut traffic, mut sizes) = (BTreeMap::new(), BTreeMap::new());
+        for (scope, tally) in self.scopes.iter().zip(&sums.tallies) {
+            match scope {
+                Scope::Traffic(name) => _ = traffic.insert(name.clone(), Metrics::new(tally)),
+                Scope::Size(size) if tally.jobs > 0 => _ = sizes.insert(*size, Metrics::new(tally)),
+                _ => {}
+            }
+        }
+        let recoveries = (0..self.scenario.server.config.incident.len()).map(|incident| {
+            let runs = sums.runs.values().map(|run| run.recoveries[incident].map(Span::as_secs));
+            mean_of_all(&runs.collect::<Vec<_>>())
+        });
+        let tally = sums.tallies.swap_remove(0);
+        let amplification = Estimate::of(by_seed.get(&Scope::All, "peak_amplification"));
+        PolicyResult {
+            name: policy.name.clone(),
+            preset: policy.preset.clone(),
+            about: policy.about.clone(),
+            rank: (!policy.ideal).then_some(1),
+            totals: Metrics {
+                peak_amplification: amplification.map(|estimate| estimate.mean),
+                recovery: mean_of_all(by_seed.get(&Scope::All, "recovery")),
+                ..Metrics::new(&tally)
+            },
+            traffic,
+            sizes,
+            recoveries: recoveries.collect(),
+            intervals: intervals(&by_seed),
+            worst_seed: worst_seed(&by_seed, seeds),
+            worst_job: self.worst_job(&sums.runs),
+            by_seed,
+            tally,
+            timelines: sums.timelines,
+        }
+    }
+
+    fn worst_job(&self, runs: &BTreeMap<u64, Run>) -> Option<WorstJob> {
+        let worst = runs.iter().filter_map(|(&seed, run)| Some((seed, run.worst?)));
+        let (seed, Worst { cost: (attempts, took), job, ending }) =
+            worst.min_by_key(|(_, worst)| Reverse(worst.cost))?;
+        Some(WorstJob {
+            seed,
+            job: job.id,
+            traffic: self.scenario.traffic[usize::from(job.traffic)].name.clone(),
+            arrival: job.arrival.as_secs(),
+            took: took.as_secs(),
+            attempts,
+            ending: match ending {
+                Ending::Succeeded => "succeeded",
+                Ending::Failed(cause) => cause.name(),
+                Ending::Unfinished => "unfinished",
+            },
+            steps: Vec::new(),
+        })
     }
 }
 
-/// A check that names no policy applies to each that is ranked.
-fn evaluate(check: &Check, policies: &[PolicyResult]) -> Vec<CheckResult> {
-    let ranked = policies.iter().filter(|policy| policy.rank.is_some()).map(|policy| &policy.name);
-    let names: Vec<&String> =
-        check.policy.as_ref().map_or_else(|| ranked.collect(), |name| vec![name]);
-    let mut results = Vec::new();
-    for name in names {
-        let policy = policies.iter().find(|policy| policy.name == *name);
-        let metrics = policy
-            .map(|policy| check.traffic.as_ref().map_or(&policy.totals, |it| &policy.traffic[it]));
-        for expectation in &check.expect {
-            let value = metrics.and_then(|metrics| metrics.get(&expectation.metric));
-            results.push(CheckResult {
-                policy: name.clone(),
-                traffic: check.traffic.clone(),
-                expect: expectation.text.clone(),
-                metric: expectation.metric.clone(),
-                value,
-                passed: metrics.map(|_| expectation.holds(value)),
-                skipped: metrics.is_none(),
-            });
-        }
-    }
-    results
+/// A mean that leaves out the seeds without a value would flatter.
+fn mean_of_all(values: &[Option<f64>]) -> Option<f64> {
+    Estimate::of(values).filter(|_| values.iter().all(Option::is_some)).map(|it| it.mean)
+}
+
+fn intervals(by_seed: &BySeed) -> BTreeMap<String, Interval> {
+    let complete = by_seed.totals.iter().filter(|(_, values)| values.iter().all(Option::is_some));
+    let intervals = complete.filter_map(|(metric, values)| {
+        let Interval { mean, low, high } = Estimate::of(values)?.interval()?;
+        let most = if Unit::of(metric) == Unit::Share { 1.0 } else { f64::INFINITY };
+        Some((metric.clone(), Interval { mean, low: low.max(0.0), high: high.min(most) }))
+    });
+    intervals.collect()
+}
+
+fn worst_seed(by_seed: &BySeed, seeds: &[u64]) -> Option<WorstSeed> {
+    const LOST_SUCCESS: f64 = 0.1;
+    const SLOWER: f64 = 3.0;
+    let [success, p99] = ["success_rate", "latency.p99"].map(|it| by_seed.get(&Scope::All, it));
+    let median = |values: &[Option<f64>]| {
+        let mut sorted: Vec<f64> = values.iter().flatten().copied().collect();
+        sorted.sort_by(f64::total_cmp);
+        sorted.get(sorted.len() / 2).copied()
+    };
+    let (usual_success, usual_p99) = (median(success)?, median(p99));
+    let runs =
+        seeds.iter().zip(success).zip(p99).filter_map(|((&seed, &success), &latency_p99)| {
+            let slow = latency_p99.zip(usual_p99).is_some_and(|(own, usual)| own > SLOWER * usual);
+            let collapsed = slow || success? < usual_success - LOST_SUCCESS;
+            Some(WorstSeed { seed, success_rate: success?, latency_p99, collapsed })
+        });
+    runs.min_by(|a, b| {
+        let p99 = |run: &WorstSeed| run.latency_p99.unwrap_or(f64::INFINITY);
+        let order = b.collapsed.cmp(&a.collapsed).then(a.success_rate.total_cmp(&b.success_rate));
+        order.then(p99(b).total_cmp(&p99(a)))
+    })
 }

@@ -12,6 +12,13 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Breakdown(pub Vec<(&'static str, f64)>);
 
+impl Breakdown {
+    /// Zero for a name that it lacks.
+    pub fn get(&self, name: &str) -> f64 {
+        self.0.iter().find(|(known, _)| *known == name).map_or(0.0, |(_, count)| *count)
+    }
+}
+
 impl Serialize for Breakdown {
     fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         output.collect_map(self.0.iter().copied())
@@ -70,6 +77,8 @@ pub struct Metrics {
     pub most_attempts: f64,
     /// From arrival to success, queueing and backoff included.
     pub latency: Percentiles,
+    /// From arrival to the first token of the attempt that succeeded, for streamed jobs.
+    pub first_token: Percentiles,
     /// When the last job ended; `None` if any is unfinished.
     pub finish: Option<f64>,
     /// Succeeded jobs per minute, from the first arrival to the end.
@@ -80,6 +89,12 @@ pub struct Metrics {
     pub cost_usd: f64,
     /// What was billed for attempts that delivered nothing.
     pub wasted_cost_usd: f64,
+    /// `cost_usd / succeeded`.
+    pub cost_per_success_usd: Option<f64>,
+    /// The attempts of the busiest ten seconds over the arrivals of the busiest ten seconds.
+    pub peak_amplification: Option<f64>,
+    /// The longest time from the end of an incident to health; `None` if health did not return.
+    pub recovery: Option<f64>,
     /// Succeeded jobs whose output was cut short.
     pub truncated: f64,
     /// Attempts by reply; `cut_off` were in flight when the run ended.
@@ -112,7 +127,7 @@ impl Unit {
     /// The unit of the metric called `name`.
     pub fn of(name: &str) -> Self {
         match name.split('.').next().unwrap_or(name) {
-            "latency" | "finish" => Self::Time,
+            "latency" | "first_token" | "finish" | "recovery" => Self::Time,
             "success_rate" => Self::Share,
             name if name.ends_with("_usd") => Self::Dollars,
             _ => Self::Number,
@@ -121,6 +136,9 @@ impl Unit {
 }
 
 impl Metrics {
+    /// These have a value only for all jobs together.
+    pub const OF_WHOLE_RUNS: [&str; 2] = ["peak_amplification", "recovery"];
+
     /// The figures of one or more whole runs, summed with [`Tally::add_run`].
     pub fn new(tally: &Tally) -> Self {
         let mean = |sum: u64| sum as f64 / tally.runs.max(1) as f64;
@@ -149,11 +167,15 @@ impl Metrics {
             attempts_per_job: ratio(tally.attempts as f64, tally.jobs as f64),
             most_attempts: tally.most_attempts.into(),
             latency: (&tally.latency).into(),
+            first_token: (&tally.first_token).into(),
             finish: finish.filter(|_| tally.unfinished == 0),
             throughput_rpm: ratio(tally.succeeded as f64, minutes),
             throughput_tpm: ratio(tally.delivered_tokens as f64, minutes),
             cost_usd: dollars(tally.cost),
             wasted_cost_usd: dollars(tally.wasted_cost),
+            cost_per_success_usd: ratio(tally.cost as f64 / 1e9, tally.succeeded as f64),
+            peak_amplification: None,
+            recovery: None,
             truncated: mean(tally.truncated),
             replies: breakdown(
                 ReplyKind::NAMES,
@@ -204,6 +226,17 @@ impl Metrics {
 
     /// The metric called `name`; `None` if it has no value.
     pub fn get(&self, name: &str) -> Option<f64> {
-        self.named().into_iter().find(|(known, _)| known == name)?.1
+        self.get_all([name]).next()?
+    }
+
+    /// Several metrics, in the order of `names`.
+    pub fn get_all<'a, I: IntoIterator<Item = &'a str>>(
+        &self,
+        names: I,
+    ) -> impl Iterator<Item = Option<f64>> + use<'a, I> {
+        let all = serde_json::to_value(self).expect("metrics are plain data");
+        names
+            .into_iter()
+            .map(move |name| name.split('.').fold(&all, |value, key| &value[key]).as_f64())
     }
 }

@@ -38,6 +38,9 @@ impl Durations {
 
     /// Adds all of `other`.
     pub fn merge(&mut self, other: &Self) {
+        if self.count() == 0 {
+            return self.clone_from(other);
+        }
         self.microseconds.add(&other.microseconds).expect("the histogram grows as needed");
         self.sum += other.sum;
         self.shortest = self.shortest.min(other.shortest);
@@ -100,6 +103,12 @@ pub struct Tally {
     pub wasted_retries: [u64; ReplyKind::ALL.len()],
     /// Retries in flight when the run ended.
     pub cut_off_retries: u64,
+    /// Retries by a loop that met a refusal which waiting cannot fix.
+    pub hopeless_retries: u64,
+    /// Input and output tokens of the jobs that arrived.
+    pub needed_tokens: u64,
+    /// The most that the token limit would hold for them.
+    pub reserved_tokens: u64,
     /// Succeeded jobs whose output `max_tokens` cut short.
     pub truncated: u64,
     /// Input and output tokens of the jobs that succeeded.
@@ -110,6 +119,8 @@ pub struct Tally {
     pub wasted_cost: u128,
     /// From arrival to success.
     pub latency: Durations,
+    /// From arrival to the first token of the attempt that succeeded, for streamed jobs.
+    pub first_token: Durations,
     /// Within one run: the first arrival and the last ending.
     pub period: Option<(Time, Time)>,
     /// Over several runs: how many.
@@ -142,8 +153,19 @@ impl Tally {
         self.retries_by_layer.iter().sum::<u64>() + self.fallbacks + self.requeues
     }
 
-    /// Adds other jobs of the same run.
-    pub fn merge(&mut self, other: &Self) {
+    /// Frees the histograms, which are most of its size.
+    pub fn forget_durations(&mut self) {
+        (self.latency, self.first_token) = Default::default();
+    }
+
+    /// The sum of some parts of one run.
+    pub(super) fn of_parts<'a>(mut parts: impl Iterator<Item = &'a Self>) -> Self {
+        let mut sum = parts.next().cloned().unwrap_or_default();
+        parts.for_each(|part| sum.merge(part));
+        sum
+    }
+
+    fn merge(&mut self, other: &Self) {
         self.add_counts(other);
         self.period = match (self.period, other.period) {
             (Some((first, last)), Some((start, end))) => Some((first.min(start), last.max(end))),
@@ -180,11 +202,15 @@ impl Tally {
         self.requeues += other.requeues;
         add_each(&mut self.wasted_retries, &other.wasted_retries);
         self.cut_off_retries += other.cut_off_retries;
+        self.hopeless_retries += other.hopeless_retries;
+        self.needed_tokens += other.needed_tokens;
+        self.reserved_tokens += other.reserved_tokens;
         self.truncated += other.truncated;
         self.delivered_tokens += other.delivered_tokens;
         self.cost += other.cost;
         self.wasted_cost += other.wasted_cost;
         self.latency.merge(&other.latency);
+        self.first_token.merge(&other.first_token);
     }
 
     /// Fails unless every job and every attempt is accounted for exactly once.

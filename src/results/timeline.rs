@@ -9,6 +9,8 @@ const MOST_SLICES: u64 = 1440;
 pub struct Slice {
     /// Jobs that arrived.
     pub arrivals: u64,
+    /// Their tokens, as TPM would count them.
+    pub arriving_tokens: u64,
     /// Jobs that succeeded.
     pub successes: u64,
     /// Jobs that failed.
@@ -17,6 +19,8 @@ pub struct Slice {
     pub first_attempts: u64,
     /// The other attempts.
     pub retries: u64,
+    /// Attempts of either kind that went in a batch.
+    pub batched: u64,
     /// Attempts that did not deliver a result.
     pub wasted_attempts: u64,
     /// Retries among those.
@@ -25,8 +29,8 @@ pub struct Slice {
     pub admitted: u64,
     /// Their input tokens, which the ramp counts.
     pub admitted_input: u64,
-    /// Their output tokens.
-    pub admitted_output: u64,
+    /// Their tokens as TPM counts them.
+    pub admitted_tokens: u64,
     /// The sum of the ramp allowances that attempts met.
     pub allowance_sum: u128,
     /// How many allowances that is.
@@ -44,7 +48,9 @@ impl Slice {
         self.wasted_retries += other.wasted_retries;
         self.admitted += other.admitted;
         self.admitted_input += other.admitted_input;
-        self.admitted_output += other.admitted_output;
+        self.admitted_tokens += other.admitted_tokens;
+        self.arriving_tokens += other.arriving_tokens;
+        self.batched += other.batched;
         self.allowance_sum += other.allowance_sum;
         self.allowance_samples += other.allowance_samples;
     }
@@ -90,6 +96,45 @@ impl Timeline {
         })
     }
 
+    /// The counts of several timelines together.
+    pub fn sum(timelines: &[Self]) -> Self {
+        let mut sum = Self::default();
+        timelines.iter().for_each(|timeline| sum.merge(timeline.clone()));
+        sum
+    }
+
+    /// For each slice, the sum of `count` over the `window` that ends with it, and that window's
+    /// length: whole slices, and one at least.
+    pub fn trailing(&self, window: Span, count: impl Fn(&Slice) -> u64) -> (Vec<u64>, Span) {
+        let length = (window.0 / self.width.0).max(1) as usize;
+        let sums = self.slices.iter().enumerate().scan(0, |sum, (at, slice)| {
+            *sum += count(slice);
+            *sum -= at.checked_sub(length).map_or(0, |left| count(&self.slices[left]));
+            Some(*sum)
+        });
+        (sums.collect(), self.width * length as u64)
+    }
+
+    /// The attempts of the busiest ten seconds over the arrivals of the busiest ten seconds.
+    pub(super) fn peak_amplification(&self) -> Option<f64> {
+        let peak =
+            |count: fn(&Slice) -> u64| self.trailing(Span::secs(10), count).0.into_iter().max();
+        let arrivals = peak(|slice| slice.arrivals).filter(|&arrivals| arrivals > 0)?;
+        Some(peak(|slice| slice.first_attempts + slice.retries)? as f64 / arrivals as f64)
+    }
+
+    /// Without the slices that are more than a minute after the last arrival.
+    pub fn until_last_arrival(&self) -> Self {
+        let last = self.slices.iter().rposition(|slice| slice.arrivals > 0).unwrap_or(0);
+        let slices = self.slices.iter().take(last + 2 + (Span::MINUTE.0 / self.width.0) as usize);
+        Self { width: self.width, slices: slices.copied().collect(), recent: (0, Time::ZERO) }
+    }
+
+    /// Adds empty slices until there are this many.
+    pub fn extend_to(&mut self, slices: usize) {
+        self.slices.resize(self.slices.len().max(slices), Slice::default());
+    }
+
     #[inline]
     pub(super) fn at(&mut self, time: Time) -> &mut Slice {
         if time.0.wrapping_sub(self.recent.1.0) >= self.width.0 {
@@ -99,11 +144,14 @@ impl Timeline {
     }
 
     fn seek(&mut self, time: Time) {
-        while time.0 / self.width.0 >= MOST_SLICES {
-            self.widen();
+        let mut index = time.0 / self.width.0;
+        if index >= self.slices.len() as u64 {
+            while index >= MOST_SLICES {
+                self.widen();
+                index = time.0 / self.width.0;
+            }
+            self.extend_to(index as usize + 1);
         }
-        let index = time.0 / self.width.0;
-        self.slices.resize(self.slices.len().max(index as usize + 1), Slice::default());
         self.recent = (index as usize, Time::ZERO + self.width * index);
     }
 
@@ -131,7 +179,7 @@ impl Timeline {
         while self.width != other.width {
             if self.width < other.width { self.widen() } else { other.widen() }
         }
-        self.slices.resize(self.slices.len().max(other.slices.len()), Slice::default());
+        self.extend_to(other.slices.len());
         self.slices.iter_mut().zip(&other.slices).for_each(|(sum, slice)| sum.add(slice));
     }
 }

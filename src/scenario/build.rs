@@ -4,6 +4,7 @@ use super::config::CheckConfig;
 use super::document::{Document, preset_table, read};
 use super::{Check, Options, Scenario, ScenarioConfig, limits};
 use crate::policy::{self, Policy, PolicyConfig};
+use crate::results::{Metrics, Scope};
 use crate::traffic::{Arrivals, Extent, Traffic, TrafficConfig};
 use retrylab_mock::base::{Count, Problem, ScalarOr, Span, find_keyword};
 use retrylab_mock::model::ServerSpec;
@@ -17,7 +18,11 @@ pub(super) fn server(config: &ScenarioConfig) -> Result<ServerSpec, Problem> {
         .map_err(|problem| problem.within("server"))
 }
 
-pub(super) fn scenario(document: &Document<'_>, options: &Options) -> Result<Scenario, Problem> {
+pub(super) fn scenario(
+    document: &Document<'_>,
+    options: &Options,
+    earlier: &[Traffic],
+) -> Result<Scenario, Problem> {
     let config = document.config()?;
     let mut server = server(&config)?;
     let extent =
@@ -32,7 +37,7 @@ pub(super) fn scenario(document: &Document<'_>, options: &Options) -> Result<Sce
         "scale",
         "a scale of zero sends nothing\nuse a number above zero",
     )?;
-    let traffic = traffic(&config.traffic, extent, &mut server, &document.source.folder)?;
+    let traffic = traffic(&config.traffic, extent, &mut server, &document.source.folder, earlier)?;
     establish(&mut server, &traffic);
     let written = policies(&config.policy, &mut server)?;
     let pinned = each("traffic", &config.traffic, |_, traffic| {
@@ -52,7 +57,7 @@ pub(super) fn scenario(document: &Document<'_>, options: &Options) -> Result<Sce
     Ok(Scenario {
         name: config.name.unwrap_or_else(|| document.source.stem.clone()),
         source: document.source.clone(),
-        set: options.set.clone(),
+        options: options.clone(),
         sha256: format!("{:x}", hash.finalize()),
         extent,
         drain: config.drain.unwrap_or(Span::DAY),
@@ -106,6 +111,7 @@ fn traffic(
     extent: Extent,
     server: &mut ServerSpec,
     folder: &Path,
+    earlier: &[Traffic],
 ) -> Result<Vec<Traffic>, Problem> {
     if configs.is_empty() {
         return Err(Problem::new(
@@ -118,7 +124,7 @@ fn traffic(
     each("traffic", configs, |position, config| {
         let name = config.name.clone().unwrap_or_else(|| format!("traffic-{}", position + 1));
         claim(&name, &mut names)?;
-        let traffic = Traffic::new(name, config, extent, server, folder)?;
+        let traffic = Traffic::new(name, config, extent, server, folder, earlier.get(position))?;
         clients += f64::from(traffic.clients);
         at_most(clients, limits::CLIENTS, "clients in all").map_err(|it| it.within("clients"))?;
         jobs += traffic.arrivals.expected_jobs(extent);
@@ -207,17 +213,33 @@ fn check(
         "expect",
         "this check cannot fail\nadd a bound, such as \"success_rate >= 99%\"",
     )?;
+    let traffic =
+        resolve("traffic", &config.traffic, traffic.iter().map(|it| it.name.as_str()).collect())?;
+    let scope = match (traffic, config.size) {
+        (None, None) => Scope::All,
+        (Some(name), None) => Scope::Traffic(name),
+        (None, Some(size)) => Scope::Size(size),
+        (Some(_), Some(_)) => {
+            return Err(Problem::at(
+                "size",
+                "results are split by traffic or by size, not both\nremove either",
+            ));
+        }
+    };
+    let of_whole_run = expect.iter().any(|it| Metrics::OF_WHOLE_RUNS.contains(&it.metric.as_str()));
+    Problem::require(
+        !of_whole_run || scope == Scope::All,
+        "expect",
+        "`recovery` and `peak_amplification` are measured over all jobs\nput them in a check without `traffic` or `size`",
+    )?;
     Ok(Check {
         policy: resolve(
             "policy",
             &config.policy,
             policies.iter().map(|it| it.name.as_str()).collect(),
         )?,
-        traffic: resolve(
-            "traffic",
-            &config.traffic,
-            traffic.iter().map(|it| it.name.as_str()).collect(),
-        )?,
+        scope,
+        every_seed: config.every_seed,
         expect,
     })
 }

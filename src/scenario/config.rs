@@ -1,7 +1,7 @@
 //! A scenario file as the user writes it.
 
 use crate::policy::PolicyConfig;
-use crate::results::Expectation;
+use crate::results::{Expectation, SizeClass};
 use crate::traffic::TrafficConfig;
 use retrylab_mock::base::{Count, Number, ScalarOr, Span};
 use retrylab_mock::model::ServerConfig;
@@ -44,6 +44,11 @@ pub struct CheckConfig {
     pub policy: Option<String>,
     /// The traffic that it is about; all together unless set.
     pub traffic: Option<String>,
+    /// The size of request that it is about, by input tokens; all together unless set.
+    pub size: Option<SizeClass>,
+    /// Whether it must hold under each seed by itself, and not only over all of them.
+    #[serde(default)]
+    pub every_seed: bool,
     /// Bounds on metrics, under their names in the results.
     pub expect: ScalarOr<Expectation, Vec<Expectation>>,
 }

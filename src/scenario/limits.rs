@@ -12,6 +12,10 @@ pub const POLICIES: u64 = 100;
 pub const INCIDENTS: u64 = 1_000;
 /// Seeds in one call.
 pub const RUNS: u64 = 10_000;
+/// Points in a sweep.
+pub const SWEEP_POINTS: u64 = 2_000;
+/// Runs in a sweep, over all points, policies and seeds.
+pub const SWEEP_RUNS: u64 = 200_000;
 /// Jobs in one run.
 pub const JOBS: u64 = 1_000_000_000;
 /// Jobs that have arrived and not ended, at any one time.

@@ -13,7 +13,7 @@ pub use error::InputError;
 pub use source::Source;
 
 use crate::policy::Policy;
-use crate::results::Expectation;
+use crate::results::{Expectation, Scope};
 use crate::traffic::trace::TraceSummary;
 use crate::traffic::{Arrivals, Extent, Jobs, Traffic};
 use document::Document;
@@ -39,8 +39,10 @@ pub struct Options {
 pub struct Check {
     /// The policy that it is about; each one if `None`.
     pub policy: Option<String>,
-    /// The traffic that it is about; all together if `None`.
-    pub traffic: Option<String>,
+    /// The jobs that it is about.
+    pub scope: Scope,
+    /// Whether it must hold under each seed by itself.
+    pub every_seed: bool,
     /// The bounds.
     pub expect: Vec<Expectation>,
 }
@@ -52,9 +54,9 @@ pub struct Scenario {
     pub name: String,
     /// The text that it was made from.
     pub source: Source,
-    /// The `--set` options that were applied to it.
-    pub set: Vec<String>,
-    /// Of the text, followed by those options.
+    /// What the command line changed.
+    pub options: Options,
+    /// Of the text, followed by the `--set` options.
     pub sha256: String,
     /// When arrivals stop, and how much traffic there is.
     pub extent: Extent,
@@ -77,8 +79,18 @@ pub struct Scenario {
 impl Scenario {
     /// Checks a scenario and reads its traces.
     pub fn load(source: &Source, options: &Options) -> Result<Self, InputError> {
+        Self::build(source, options, &[])
+    }
+
+    /// The scenario with further `KEY=VALUE` settings. Traces that they leave alone are shared.
+    pub fn vary(&self, set: &[String]) -> Result<Self, InputError> {
+        let options = Options { set: [&self.options.set, set].concat(), ..self.options.clone() };
+        Self::build(&self.source, &options, &self.traffic)
+    }
+
+    fn build(source: &Source, options: &Options, earlier: &[Traffic]) -> Result<Self, InputError> {
         let document = Document::new(source, options)?;
-        build::scenario(&document, options).map_err(|problem| document.blame(&problem))
+        build::scenario(&document, options, earlier).map_err(|problem| document.blame(&problem))
     }
 
     /// Reads only the server and the seed, from a scenario or from a file with only `[server]`.

@@ -1,6 +1,6 @@
 //! One kind of work, checked.
 
-use super::config::TrafficConfig;
+use super::config::{ArrivalsConfig, TrafficConfig};
 use super::{Arrivals, Extent};
 use retrylab_mock::base::{Distribution, Problem, Share, Span, Stream, Tokens};
 use retrylab_mock::model::{Route, ServerSpec, Size};
@@ -36,16 +36,24 @@ impl Traffic {
     /// The most clients of one kind of traffic.
     pub const MOST_CLIENTS: u64 = 100_000;
 
-    /// Checks `config` and reads its trace, which is relative to `folder`.
+    /// Checks `config` and reads its trace, which is relative to `folder`, unless `earlier` has it.
     pub fn new(
         name: String,
         config: &TrafficConfig,
         extent: Extent,
         server: &mut ServerSpec,
         folder: &Path,
+        earlier: Option<&Self>,
     ) -> Result<Self, Problem> {
-        let arrivals = Arrivals::new(&config.arrivals, extent.duration, folder)
-            .map_err(|problem| problem.within("arrivals"))?;
+        let arrivals = match (&config.arrivals, earlier.map(|traffic| &traffic.arrivals)) {
+            (ArrivalsConfig::Trace(wanted), Some(Arrivals::Trace(trace)))
+                if trace.config() == &**wanted =>
+            {
+                Arrivals::Trace(trace.clone())
+            }
+            _ => Arrivals::new(&config.arrivals, extent.duration, folder)
+                .map_err(|problem| problem.within("arrivals"))?,
+        };
         let provides = match &arrivals {
             Arrivals::Trace(trace) => Some(trace.provides()),
             _ => None,

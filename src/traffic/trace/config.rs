@@ -7,7 +7,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 
 /// Arrivals replayed from a CSV or JSON file.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TraceConfig {
     /// The file, relative to the scenario.
@@ -42,7 +42,7 @@ pub struct TraceConfig {
 }
 
 /// Names of columns. In JSON, a dot leads into an object: `usage.prompt_tokens`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Columns {
     /// When the request was sent, or when a bucket of totals starts.

@@ -50,6 +50,7 @@ pub struct Provides {
 /// A file of requests, in memory.
 #[derive(Debug)]
 pub struct Trace {
+    config: TraceConfig,
     entries: Entries,
     spread: Span,
     speed: f64,
@@ -141,7 +142,7 @@ impl Trace {
                 .then(|| replayed(width, speed)),
             grid: if width == Span::ZERO { summary::grid(&entries) } else { None },
         };
-        Ok(Self { entries, spread, speed, provides, summary })
+        Ok(Self { config: config.clone(), entries, spread, speed, provides, summary })
     }
 
     /// The requests in time order, from time zero. `stream` places those that are spread.
@@ -157,6 +158,11 @@ impl Trace {
     /// What was understood of the file.
     pub fn summary(&self) -> &TraceSummary {
         &self.summary
+    }
+
+    /// What it was read with.
+    pub fn config(&self) -> &TraceConfig {
+        &self.config
     }
 }
 

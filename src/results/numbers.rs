@@ -1,6 +1,6 @@
 //! Figures for people: few digits, and never rounded into a different claim.
 
-use crate::results::Unit;
+use super::Unit;
 use retrylab_mock::base::Count;
 
 /// What stands for a figure that does not exist.
@@ -75,5 +75,65 @@ pub fn exact(value: Option<f64>, unit: Unit) -> String {
         (Some(value), Unit::Share) => format!("{}%", digits(value * 100.0)),
         (Some(value), Unit::Dollars) => format!("${}", digits(value)),
         (Some(value), Unit::Number) => digits(value),
+    }
+}
+
+/// A figure that may not exist.
+pub fn or_none(value: Option<f64>, show: fn(f64) -> String) -> String {
+    value.map_or(NONE.to_owned(), show)
+}
+
+/// A small ratio, such as attempts per job.
+pub fn ratio(value: f64) -> String {
+    if value < 100.0 { format!("{value:.2}") } else { count(value) }
+}
+
+/// A price that may be far below a cent.
+pub fn price(amount: f64) -> String {
+    match amount {
+        0.0 | 1.0.. => dollars(amount),
+        0.001.. => format!("${amount:.4}"),
+        _ => format!("${amount:.6}"),
+    }
+}
+
+/// A difference between shares, in percentage points.
+pub fn points(share: f64) -> String {
+    if share.abs() < 0.00095 {
+        format!("{:.2}", share * 100.0)
+    } else {
+        format!("{:.1}", share * 100.0)
+    }
+}
+
+/// A metric in few digits.
+pub fn brief(value: Option<f64>, metric: &str) -> String {
+    let show = match Unit::of(metric) {
+        Unit::Time => duration,
+        Unit::Share => percent,
+        Unit::Dollars if metric == "cost_per_success_usd" => price,
+        Unit::Dollars => dollars,
+        Unit::Number if ["attempts_per_job", "peak_amplification"].contains(&metric) => ratio,
+        Unit::Number => count,
+    };
+    or_none(value, show)
+}
+
+/// A count with its noun: `1 seed`, `10 seeds`.
+pub fn counted(amount: usize, noun: &str) -> String {
+    format!("{} {noun}{}", Count(amount as u64), if amount == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`; a long list is cut short.
+pub fn listed<T: AsRef<str>>(items: &[T]) -> String {
+    const MOST: usize = 5;
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.as_slice() {
+        [] => String::new(),
+        [only] => (*only).to_owned(),
+        _ if items.len() > MOST => {
+            format!("{} and {} more", items[..MOST - 1].join(", "), items.len() - MOST + 1)
+        }
+        [first @ .., last] => format!("{} and {last}", first.join(", ")),
     }
 }
