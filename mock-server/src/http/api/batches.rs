@@ -2,7 +2,7 @@
 //! that the batch has ended.
 
 use super::ask::Api;
-use super::batch_input::{BatchError, Input, Terms, Totals};
+use super::batch_input::{BatchError, Input, Results, Terms, Totals};
 use super::files::{self, File};
 use super::store::{self, not_found};
 use super::{Call, refusal, unknown_model};
@@ -73,13 +73,6 @@ impl Batch {
         matches!(self.status, Status::InProgress(..)).then_some(self.ended)
     }
 
-    pub(super) fn withheld_files(&self) -> &[File] {
-        match &self.status {
-            Status::InProgress(_, _, files) => files,
-            _ => &[],
-        }
-    }
-
     /// Ends a batch that is due, and gives its files.
     pub(super) fn finish(&mut self, server: &mut Server) -> Vec<File> {
         match std::mem::replace(&mut self.status, Status::Expired) {
@@ -143,7 +136,7 @@ pub(super) async fn create(call: &Call<'_>, body: &[u8]) -> Result<Value, Failur
 fn submit(shared: &Shared, order: Order, project: Option<ProjectId>) -> Result<Value, Failure> {
     let api = order.check()?;
     let content = match files::find(&mut shared.lock(), &order.input_file_id) {
-        Ok(file) if file.purpose == "batch" => file.content.clone(),
+        Ok(file) if file.purpose == "batch" => file.content.bytes.clone(),
         Ok(_) => return Err(Failure::value("input_file_id", "its purpose must be 'batch'")),
         Err(_) => return Err(Failure::value("input_file_id", "no file has this id")),
     };
@@ -158,7 +151,7 @@ fn submit(shared: &Shared, order: Order, project: Option<ProjectId>) -> Result<V
         totals: Totals::default(),
         file_ids: [None, None],
     };
-    let mut results = Input::validate(&content, api).and_then(|input| {
+    let results = Input::validate(&content, api).and_then(|input| {
         batch.model = Some(input.model.clone());
         let terms = terms(&mut shared.lock(), &input.model, project)?;
         Ok((input.answer(&terms)?, input.model))
@@ -167,22 +160,9 @@ fn submit(shared: &Shared, order: Order, project: Option<ProjectId>) -> Result<V
     let state = &mut *shared.lock();
     let now = state.now();
     (batch.created, batch.ended) = (now, now);
-    let mut files = Vec::new();
-    if let Ok((results, _)) = &mut results {
-        batch.totals = results.totals;
-        let parts = [("output", results.output.split()), ("error", results.errors.split())];
-        for (slot, (part, content)) in batch.file_ids.iter_mut().zip(parts) {
-            if !content.is_empty() {
-                let id = slot.insert(state.next_id().with_prefix("file-")).clone();
-                let name = format!("{}_{part}.jsonl", batch.id);
-                let content = content.freeze();
-                files.push(File { id, name, purpose: "batch_output", created: 0, content });
-            }
-        }
-    }
     // Whatever is wrong with the file or the queue shows only when the batch is next looked at.
     let description = batch.describe(&state.clock);
-    let enqueued = results.and_then(|(_, model)| enqueue(state, &mut batch, &model, files));
+    let enqueued = results.and_then(|(results, model)| enqueue(state, &mut batch, &model, results));
     batch.status = enqueued.unwrap_or_else(Status::Failed);
     state.store.add_batch(batch);
     Ok(description)
@@ -207,9 +187,19 @@ fn enqueue(
     state: &mut State,
     batch: &mut Batch,
     name: &str,
-    mut files: Vec<File>,
+    results: Results,
 ) -> Result<Status, BatchError> {
-    state.store.check_room(&files)?;
+    batch.totals = results.totals;
+    let mut files = Vec::new();
+    let parts = [("output", results.output), ("error", results.errors)];
+    for (slot, (part, content)) in batch.file_ids.iter_mut().zip(parts) {
+        if !content.is_empty() {
+            let content = state.store.hold(content.freeze())?;
+            let id = slot.insert(state.next_id().with_prefix("file-")).clone();
+            let name = format!("{}_{part}.jsonl", batch.id);
+            files.push(File { id, name, purpose: "batch_output", created: 0, content });
+        }
+    }
     let model = state.model(name)?;
     let ticket = state.server.batches(model).submit(batch.created, batch.totals.input_tokens);
     if let BatchOutcome::TokenLimitExceeded { limit } = ticket.outcome {

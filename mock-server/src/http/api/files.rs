@@ -1,6 +1,6 @@
 //! `/v1/files`.
 
-use super::store::{self, not_found};
+use super::store::{self, Held, not_found};
 use crate::http::failure::{Failure, excerpt};
 use crate::http::state::{Shared, State};
 use bytes::Bytes;
@@ -18,13 +18,13 @@ pub(super) struct File {
     pub(super) name: String,
     pub(super) purpose: &'static str,
     pub(super) created: u64,
-    pub(super) content: Bytes,
+    pub(super) content: Held,
 }
 
 impl File {
     fn describe(&self) -> Value {
         json!({
-            "id": self.id, "object": "file", "bytes": self.content.len(),
+            "id": self.id, "object": "file", "bytes": self.content.bytes.len(),
             "created_at": self.created, "expires_at": null, "filename": self.name,
             "purpose": self.purpose, "status": "processed", "status_details": null,
         })
@@ -62,8 +62,8 @@ pub(super) async fn upload(
     let mut state = shared.lock();
     let now = state.now();
     let id = state.next_id().with_prefix("file-");
+    let content = state.store.hold(content)?;
     let file = File { id, name, purpose, created: state.clock.timestamp(now), content };
-    state.store.check_room(std::slice::from_ref(&file))?;
     let description = file.describe();
     state.store.files.push(file);
     Ok(description)
@@ -79,7 +79,7 @@ pub(super) fn get(state: &mut State, id: &str) -> Result<Value, Failure> {
 }
 
 pub(super) fn content(state: &mut State, id: &str) -> Result<Bytes, Failure> {
-    find(state, id).map(|file| file.content.clone())
+    find(state, id).map(|file| file.content.bytes.clone())
 }
 
 pub(super) fn delete(state: &mut State, id: &str) -> Result<Value, Failure> {

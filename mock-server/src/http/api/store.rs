@@ -5,7 +5,10 @@ use super::files::File;
 use crate::base::Time;
 use crate::http::failure::{Failure, excerpt};
 use crate::model::Server;
+use bytes::Bytes;
 use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The most that all files hold together, the results of unfinished batches included.
 const MOST_BYTES: usize = 512 << 20;
@@ -20,6 +23,25 @@ pub(in crate::http) struct Store {
     pub(super) batches: Vec<Batch>,
     /// No batch ends before this.
     next_end: Time,
+    /// Shared with each file, which also makes it the count of them.
+    usage: Arc<Usage>,
+}
+
+#[derive(Default)]
+struct Usage {
+    bytes: AtomicUsize,
+}
+
+/// A file's content, which counts against the store's bounds for as long as it lives.
+pub(super) struct Held {
+    pub(super) bytes: Bytes,
+    usage: Arc<Usage>,
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.usage.bytes.fetch_sub(self.bytes.len(), Relaxed);
+    }
 }
 
 pub(super) fn full(what: &str) -> Failure {
@@ -28,23 +50,21 @@ pub(super) fn full(what: &str) -> Failure {
 }
 
 impl Store {
-    fn all_files(&self) -> impl Iterator<Item = &File> {
-        self.files.iter().chain(self.batches.iter().flat_map(Batch::withheld_files))
-    }
-
     /// How many more bytes fit.
     pub(super) fn room(&self) -> usize {
-        MOST_BYTES - self.all_files().map(|file| file.content.len()).sum::<usize>()
+        MOST_BYTES - self.usage.bytes.load(Relaxed)
     }
 
-    pub(super) fn check_room(&self, files: &[File]) -> Result<(), Failure> {
-        if self.all_files().count() + files.len() > MOST_FILES {
+    /// Claims room for `content`, until it is dropped.
+    pub(super) fn hold(&mut self, content: Bytes) -> Result<Held, Failure> {
+        if Arc::strong_count(&self.usage) > MOST_FILES {
             return Err(full(&format!("it holds at most {MOST_FILES} files")));
         }
-        match files.iter().map(|file| file.content.len()).sum::<usize>() > self.room() {
-            true => Err(full(&format!("it holds at most {} MiB", MOST_BYTES >> 20))),
-            false => Ok(()),
+        if content.len() > self.room() {
+            return Err(full(&format!("it holds at most {} MiB", MOST_BYTES >> 20)));
         }
+        self.usage.bytes.fetch_add(content.len(), Relaxed);
+        Ok(Held { bytes: content, usage: self.usage.clone() })
     }
 
     pub(super) fn add_batch(&mut self, batch: Batch) {
