@@ -1,6 +1,6 @@
 //! The backoff that best explains some waits.
 
-use super::rehearsal::{BLUR, surprise};
+use super::rehearsal::{LATE, surprise};
 use retrylab_mock::base::Span;
 
 /// A wait in seconds, and how many waits of the same loop came before it.
@@ -32,7 +32,7 @@ impl Curve {
         let costed = curves.map(|curve| (cost(&curve), curve));
         let at_once = Self { base: 0.0, factor: 1.0, cap: f64::INFINITY, low: 1.0 };
         let best = costed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, curve)| curve);
-        best.filter(|curve| curve.ceiling(steps) > BLUR).unwrap_or(at_once)
+        best.filter(|curve| curve.ceiling(steps) > LATE / 2.0).unwrap_or(at_once)
     }
 
     /// Without jitter and with it, for waits that grow by `factor` up to `reach` times the first.

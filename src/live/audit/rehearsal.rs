@@ -11,15 +11,17 @@ use std::ops::RangeInclusive;
 
 /// Clients that each make one call, to find the range of each wait.
 const CLIENTS: usize = 40;
-/// Seconds by which a timer, a request's way and a busy machine blur a wait.
-pub(super) const BLUR: f64 = 0.025;
+/// Seconds by which a wait may seem shorter than it was meant, and longer: building a request and a
+/// busy machine only ever add.
+const EARLY: f64 = 0.01;
+pub(super) const LATE: f64 = 0.05;
 /// The distance for a wrong number of attempts; no waits make up for it.
 const WRONG_ATTEMPTS: f64 = 1000.0;
 
 /// How surprising a wait of `seconds` is from `range`: the log of the odds against it.
 pub(super) fn surprise(seconds: f64, range: &RangeInclusive<f64>) -> f64 {
-    let outside = (range.start() - seconds).max(seconds - range.end()).max(0.0);
-    libm::log1p((range.end() - range.start()) / BLUR) + 2.0 * libm::log1p(outside / BLUR)
+    let outside = ((range.start() - seconds) / EARLY).max((seconds - range.end()) / LATE).max(0.0);
+    libm::log1p((range.end() - range.start()) / (EARLY + LATE)) + 2.0 * libm::log1p(outside)
 }
 
 /// The times of each client's attempts.
@@ -58,6 +60,8 @@ pub(super) fn policy(keys: &str) -> Policy {
     let config: PolicyConfig =
         table.expect("the presets exist").try_into().expect("the keys are known");
     let mut policy = Policy::new(&config).expect("the values are in range");
+    // The name seeds the jitter, and equal rules must come out equal.
+    policy.name.clear();
     policy.total_attempts = policy.total_attempts.min(MOST_ATTEMPTS as u32 + 1);
     policy
 }
@@ -105,7 +109,7 @@ impl<'a> Rehearsal<'a> {
         let alike =
             seen.calls.iter().filter(|call| call.streamed == longest.streamed).take(CLIENTS);
         for (wait, range) in alike.flat_map(|call| call.waits.iter().zip(&ranges)) {
-            let usual = range.start() - BLUR..=range.end() + 4.0 * BLUR;
+            let usual = range.start() - 2.0 * EARLY..=range.end() + 2.0 * LATE;
             likeness.waits += 1;
             likeness.odd_waits += usize::from(!usual.contains(&wait.as_secs()));
             likeness.distance += surprise(wait.as_secs(), range);
