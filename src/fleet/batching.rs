@@ -5,7 +5,6 @@ use super::task::{Phase, Ticket};
 use super::{BatchRef, Driver, Fleet, JobRef, Observer, Wake};
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::model::{BatchQueue, ModelId};
-use slab::Slab;
 use std::collections::VecDeque;
 
 /// The one sender of batches to a model, which knows the queue's size and what it has put there.
@@ -13,8 +12,6 @@ pub(super) struct Batcher {
     model: ModelId,
     queue_size: u64,
     line: VecDeque<Ticket>,
-    /// Input tokens of each unfinished batch.
-    unfinished: Slab<u64>,
     enqueued: u64,
     gathering: bool,
 }
@@ -22,10 +19,11 @@ pub(super) struct Batcher {
 impl<O: Observer> Fleet<'_, O> {
     /// A batch has ended, and its tokens have left the queue.
     pub fn handle_batch_end(&mut self, now: Time, batch: BatchRef, driver: &mut impl Driver) {
-        let batcher = &mut self.batchers[usize::from(batch.batcher)];
-        batcher.enqueued -= batcher.unfinished.remove(batch.number as usize);
+        let (at, tokens) = self.batches.remove(batch.0 as usize);
+        let batcher = &mut self.batchers[usize::from(at)];
+        batcher.enqueued -= tokens;
         if !batcher.gathering {
-            self.flush(now, batch.batcher, driver);
+            self.flush(now, at, driver);
         }
     }
 
@@ -37,7 +35,6 @@ impl<O: Observer> Fleet<'_, O> {
                 model,
                 queue_size: queue.map_or(u64::MAX, |size| size.0),
                 line: VecDeque::new(),
-                unfinished: Slab::new(),
                 enqueued: 0,
                 gathering: false,
             });
@@ -103,7 +100,7 @@ impl<O: Observer> Fleet<'_, O> {
             }
             let batcher = &mut self.batchers[usize::from(at)];
             batcher.enqueued += tokens;
-            let batch = BatchRef { batcher: at, number: batcher.unfinished.insert(tokens) as u32 };
+            let batch = BatchRef(self.batches.insert((at, tokens)) as u32);
             driver.send_batch(now, batch, batcher.model, &attempts);
         }
     }

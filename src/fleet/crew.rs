@@ -4,7 +4,7 @@ use super::events::Alarm;
 use super::lane::Lane;
 use super::task::{Task, Ticket};
 use super::{Driver, Fleet, Observer, Wake};
-use crate::policy::{Budgets, Policy};
+use crate::policy::{Budgets, GateConfig, Policy};
 use crate::traffic::Traffic;
 use retrylab_mock::base::{Span, Stream, Time};
 use retrylab_mock::model::{ModelId, Route};
@@ -40,8 +40,12 @@ impl<'a, O: Observer> Fleet<'a, O> {
     pub(super) fn add_crew(&mut self, traffic: &'a Traffic, policy: &'a Policy) {
         let fallback =
             self.scenario.fallback_of(policy).filter(|&model| model != traffic.route.model);
-        let own = self.add_path(traffic, policy, traffic.route.model);
-        let paths = [own, fallback.map_or(own, |model| self.add_path(traffic, policy, model))];
+        let own = self.add_path(traffic, policy, &policy.gate, traffic.route.model);
+        let paths = [
+            own,
+            fallback
+                .map_or(own, |model| self.add_path(traffic, policy, &policy.fallback_gate, model)),
+        ];
         let batcher =
             policy.batch.filter(|_| traffic.deferrable).map(|_| self.add_batcher(own.model));
         let clients = traffic.clients as usize;
@@ -59,7 +63,13 @@ impl<'a, O: Observer> Fleet<'a, O> {
         });
     }
 
-    fn add_path(&mut self, traffic: &Traffic, policy: &'a Policy, model: ModelId) -> Path {
+    fn add_path(
+        &mut self,
+        traffic: &Traffic,
+        policy: &Policy,
+        gate: &'a GateConfig,
+        model: ModelId,
+    ) -> Path {
         let pool = |model| self.scenario.server.model(model).pool;
         let colleagues = self.crews.iter().filter(|crew| std::ptr::eq(crew.policy, policy));
         let mut same_pool = colleagues
@@ -74,14 +84,14 @@ impl<'a, O: Observer> Fleet<'a, O> {
                 self.lanes.push(Lane::foreseeing());
                 first_new_lane
             }
-            _ if policy.gate.is_per_client() => {
-                self.lanes.extend((0..traffic.clients).map(|_| Lane::gated(&policy.gate)));
+            _ if gate.is_per_client() => {
+                self.lanes.extend((0..traffic.clients).map(|_| Lane::gated(gate)));
                 first_new_lane
             }
             _ => None,
         };
         let shared_pacer = known_pacer.or_else(|| {
-            self.shared_pacers.push(policy.gate.shared_pacer()?);
+            self.shared_pacers.push(gate.shared_pacer()?);
             Some(self.shared_pacers.len() - 1)
         });
         Path { model, lane, shared_pacer }

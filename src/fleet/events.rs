@@ -18,14 +18,19 @@ impl JobRef {
 
 /// Names a batch that has been sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BatchRef {
-    pub(super) batcher: u16,
-    pub(super) number: u32,
-}
+pub struct BatchRef(pub(super) u32);
 
 /// To be handed back to the fleet when its time has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wake(pub(super) Alarm);
+
+impl Wake {
+    /// The job that will go on then, if it is about one.
+    #[inline]
+    pub fn job(self) -> Option<JobRef> {
+        if let Alarm::Resume(job) = self.0 { Some(job) } else { None }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Alarm {

@@ -4,7 +4,7 @@
 use super::events::Alarm;
 use super::task::{Phase, Ticket};
 use super::{Driver, Ending, Fleet, JobRef, Observer, Wake};
-use crate::policy::{Gate, GateConfig, GiveUp, Verdict};
+use crate::policy::{Gate, GateConfig, GiveUp, Verdict, Waiting};
 use retrylab_mock::base::Time;
 use retrylab_mock::model::Forecast;
 use std::collections::VecDeque;
@@ -31,8 +31,12 @@ impl<O: Observer> Fleet<'_, O> {
     /// Puts a job in line, and sends what may go.
     #[inline]
     pub(super) fn hold(&mut self, now: Time, id: JobRef, lane: u32, driver: &mut impl Driver) {
-        let (task, crew) = self.task(id);
-        let goes_first = task.attempts > 0 && (crew.policy.gate.retries_first || crew.policy.ideal);
+        let task = &self.tasks[id.index()];
+        let (traffic, is_retry) = (usize::from(task.job.traffic), task.attempts > 0);
+        let goes_first = match self.crews[traffic].policy {
+            policy if policy.ideal => is_retry || self.scenario.pinned[traffic].is_some(),
+            policy => is_retry && policy.gate.retries_first,
+        };
         let ticket = self.ticket(id, Phase::Held);
         self.lanes[lane as usize].lines[usize::from(!goes_first)].push_back(ticket);
         self.pump(now, lane, driver);
@@ -82,10 +86,11 @@ impl<O: Observer> Fleet<'_, O> {
     fn verdict(&mut self, now: Time, id: JobRef, lane: u32, driver: &mut impl Driver) -> Verdict {
         let task = &self.tasks[id.index()];
         let crew = &mut self.crews[usize::from(task.job.traffic)];
-        if let Some(gate) = &mut self.lanes[lane as usize].gate {
-            return gate.check(now, &task.job.size, &mut crew.jitter);
-        }
         let deadline = crew.deadline(task);
+        if let Some(gate) = &mut self.lanes[lane as usize].gate {
+            let job = Waiting { arrival: task.job.arrival, deadline, size: task.job.size };
+            return gate.check(now, &job, &mut crew.jitter);
+        }
         match driver.forecast(now, &self.request(id)) {
             // Sending what cannot finish in time would only take the turn of what can.
             Forecast::Admitted(takes) if now + takes > deadline => {

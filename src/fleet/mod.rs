@@ -40,6 +40,8 @@ pub struct Fleet<'a, O> {
     lanes: Vec<Lane<'a>>,
     shared_pacers: Vec<Pacer>,
     batchers: Vec<Batcher>,
+    /// The sender and the input tokens of each unfinished batch.
+    batches: Slab<(u16, u64)>,
     /// Crews that may have both a waiting job and a free slot.
     stirred: Vec<u16>,
     tickets: u32,
@@ -57,6 +59,7 @@ impl<'a, O: Observer> Fleet<'a, O> {
             lanes: Vec::new(),
             shared_pacers: Vec::new(),
             batchers: Vec::new(),
+            batches: Slab::new(),
             stirred: Vec::new(),
             tickets: 0,
         };
@@ -136,18 +139,12 @@ impl<'a, O: Observer> Fleet<'a, O> {
         self.observer
     }
 
-    /// Reads the job that `wake` is about, so that it is in the processor's cache when it is due.
+    /// Reads jobs that will soon be due. Fetched together their cache misses overlap, and with a
+    /// million jobs pending those misses are most of the cost.
     #[inline]
-    pub fn warm(&self, Wake(alarm): Wake) {
-        if let Alarm::Resume(id) = alarm {
-            self.warm_job(id);
-        }
-    }
-
-    /// The same for the job of an attempt in flight.
-    #[inline]
-    pub fn warm_job(&self, id: JobRef) {
-        std::hint::black_box(self.tasks.get(id.index()).map(Task::ends_of_memory));
+    pub fn warm(&self, jobs: &[JobRef]) {
+        let tasks = jobs.iter().filter_map(|id| self.tasks.get(id.index()));
+        std::hint::black_box(tasks.fold(0, |digest, task| digest ^ task.digest()));
     }
 
     #[inline]

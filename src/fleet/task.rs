@@ -76,10 +76,10 @@ impl Task {
         }
     }
 
-    /// Values from each cache line that a task may lie across.
+    /// A value that depends on each cache line that a task may lie across.
     #[inline]
-    pub(super) fn ends_of_memory(&self) -> impl Sized + use<> {
-        (self.job.arrival, self.job.id, self.job.size.input, self.client, self.phase)
+    pub(super) fn digest(&self) -> u64 {
+        self.job.arrival.0 ^ self.job.latency.refusal.0 ^ u64::from(self.job.id ^ self.attempts)
     }
 }
 

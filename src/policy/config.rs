@@ -142,6 +142,8 @@ pub struct Fallback {
     pub on: Option<Selection>,
     /// Fall back after this many attempts, instead of when the policy gives up.
     pub after: Option<Count>,
+    /// The pace towards the other model; the policy's own, in separate buckets, unless set.
+    pub(super) pace: Option<PaceConfig>,
 }
 
 /// Sends deferrable jobs through the Batch queue, in chunks that fit it.

@@ -5,6 +5,7 @@ mod aimd;
 mod breaker;
 mod cubic;
 mod pace;
+mod steady;
 mod throttle;
 
 pub(super) use breaker::BreakerConfig;
@@ -12,7 +13,7 @@ pub(super) use pace::PaceConfig;
 pub use pace::Pacer;
 
 use super::select::Selection;
-use super::{GiveUp, PolicyConfig, only_one};
+use super::{Fallback, GiveUp, PolicyConfig, only_one};
 use retrylab_mock::base::{Problem, Span, Stream, Time};
 use retrylab_mock::model::{Reply, ReplyKind, Size};
 use schemars::JsonSchema;
@@ -39,6 +40,8 @@ pub enum Adaptive {
     Cubic(cubic::CubicConfig),
     /// Refuses jobs locally in proportion to recent refusals.
     Throttle(throttle::ThrottleConfig),
+    /// Pauses after a refusal, then climbs from the rate that was admitted.
+    Steady,
 }
 
 /// The parts of a policy that hold requests back.
@@ -60,7 +63,7 @@ impl GateConfig {
             Some(Adaptive::Aimd(config)) => config.check().map_err(|it| it.within("aimd")),
             Some(Adaptive::Cubic(config)) => config.check().map_err(|it| it.within("cubic")),
             Some(Adaptive::Throttle(config)) => config.check().map_err(|it| it.within("throttle")),
-            None => Ok(()),
+            Some(Adaptive::Steady) | None => Ok(()),
         };
         adaptive.map_err(|problem| problem.within("adaptive"))?;
         Ok(Self {
@@ -70,6 +73,15 @@ impl GateConfig {
             adaptive: only_one("adaptive", &own.adaptive, inner.map(|inner| &inner.adaptive))?,
             retries_first: own.retries_first || inner.is_some_and(|inner| inner.retries_first),
         })
+    }
+
+    /// The same towards a fallback model, which may have a pace of its own.
+    pub(super) fn towards(&self, fallback: Option<&Fallback>) -> Result<Self, Problem> {
+        let own = fallback.and_then(|fallback| fallback.pace);
+        own.iter()
+            .try_for_each(PaceConfig::check)
+            .map_err(|it| it.within("pace").within("fallback"))?;
+        Ok(Self { pace: own.or(self.pace), ..self.clone() })
     }
 
     /// Whether each client needs a [`Gate`].
@@ -85,7 +97,7 @@ impl GateConfig {
 
     /// Whether the policy looks at the `x-ratelimit-*` headers.
     pub fn reads_limits(&self) -> bool {
-        false
+        matches!(self.adaptive, Some(Adaptive::Steady))
     }
 }
 
@@ -112,6 +124,17 @@ impl Verdict {
     }
 }
 
+/// The job that wants to be sent, as its client knows it.
+#[derive(Clone, Copy, Debug)]
+pub struct Waiting {
+    /// When it arrived.
+    pub arrival: Time,
+    /// When its caller stops waiting; may be [`Time::NEVER`].
+    pub deadline: Time,
+    /// Its size, of which a policy must not read the output.
+    pub size: Size,
+}
+
 /// The request that a reply answers.
 #[derive(Clone, Copy, Debug)]
 pub struct Sent {
@@ -126,6 +149,7 @@ enum Learner {
     Aimd(aimd::Aimd),
     Cubic(cubic::Cubic),
     Throttle(throttle::Throttle),
+    Steady(Box<steady::Steady>),
 }
 
 /// One client's state towards one model.
@@ -146,6 +170,7 @@ impl<'a> Gate<'a> {
                 Adaptive::Aimd(config) => Learner::Aimd(aimd::Aimd::new(config)),
                 Adaptive::Cubic(config) => Learner::Cubic(cubic::Cubic::new(config)),
                 Adaptive::Throttle(config) => Learner::Throttle(throttle::Throttle::new(config)),
+                Adaptive::Steady => Learner::Steady(Box::default()),
             }),
             breaker: config.breaker.as_ref().map(|it| Box::new(breaker::Breaker::new(it))),
             pacer: config.pace.filter(|pace| !pace.shared).map(|it| Box::new(Pacer::new(it))),
@@ -156,7 +181,8 @@ impl<'a> Gate<'a> {
 
     /// Whether a request of this size may go now.
     #[inline]
-    pub fn check(&mut self, now: Time, size: &Size, jitter: &mut Stream) -> Verdict {
+    pub fn check(&mut self, now: Time, job: &Waiting, jitter: &mut Stream) -> Verdict {
+        let size = &job.size;
         let breaker = self.breaker.as_mut().map_or(Verdict::Go, |breaker| breaker.check(now));
         let paced = |pacer: &mut Box<Pacer>| Verdict::not_before(pacer.ready_at(now, size), now);
         breaker
@@ -166,6 +192,7 @@ impl<'a> Gate<'a> {
                 Some(Learner::Aimd(aimd)) => aimd.check(),
                 Some(Learner::Cubic(cubic)) => cubic.check(now),
                 Some(Learner::Throttle(throttle)) => throttle.check(now, jitter),
+                Some(Learner::Steady(steady)) => steady.check(now, job, jitter),
                 None => Verdict::Go,
             })
     }
@@ -182,13 +209,14 @@ impl<'a> Gate<'a> {
         match &mut self.learner {
             Some(Learner::Aimd(aimd)) => aimd.on_send(),
             Some(Learner::Cubic(cubic)) => cubic.on_send(now),
+            Some(Learner::Steady(steady)) => steady.on_send(now, size),
             Some(Learner::Throttle(_)) | None => {}
         }
     }
 
     /// Learns from a reply.
     #[inline]
-    pub fn on_reply(&mut self, now: Time, sent: &Sent, reply: &Reply, _jitter: &mut Stream) {
+    pub fn on_reply(&mut self, now: Time, sent: &Sent, reply: &Reply, jitter: &mut Stream) {
         if let Some(breaker) = &mut self.breaker {
             breaker.on_reply(now, sent.at, reply);
         }
@@ -199,6 +227,7 @@ impl<'a> Gate<'a> {
             Some(Learner::Aimd(aimd)) => aimd.on_reply(now - sent.at, reply),
             Some(Learner::Cubic(cubic)) => cubic.on_reply(now, reply),
             Some(Learner::Throttle(throttle)) => throttle.on_reply(now, reply),
+            Some(Learner::Steady(steady)) => steady.on_reply(now, sent, reply, jitter),
             None => {}
         }
     }

@@ -18,7 +18,7 @@ mod select;
 
 pub use budget::Budgets;
 pub use config::{About, Batching, Fallback, PolicyConfig, Requeue};
-pub use gate::{Gate, GateConfig, Pacer, Sent, Verdict};
+pub use gate::{Gate, GateConfig, Pacer, Sent, Verdict, Waiting};
 pub use layer::{GiveUp, Layer};
 pub use preset::{Preset, expand};
 pub use retry::{Decision, Progress};
@@ -40,6 +40,8 @@ pub struct Policy {
     pub total_attempts: u32,
     /// What holds a client's requests back.
     pub gate: GateConfig,
+    /// What holds back its requests to the fallback model.
+    pub fallback_gate: GateConfig,
     /// How long clients take to begin work after a start or a burst.
     pub stagger: Span,
     /// Sends a job that gave up back to the queue.
@@ -69,6 +71,8 @@ impl Policy {
         let totals = [own_total.transpose()?, inner.map(|inner| inner.total_attempts)];
         let preset = config.preset.as_deref().map(Preset::named).transpose();
         let stagger = inner.map(|inner| inner.stagger);
+        let gate = GateConfig::new(config, inner.map(|inner| &inner.gate))?;
+        let fallback = only_one("fallback", &config.fallback, inner.map(|inner| &inner.fallback))?;
         Ok(Self {
             name: config.name.clone().or(config.preset.clone()).unwrap_or_default(),
             preset: preset
@@ -77,10 +81,11 @@ impl Policy {
             about: config.about.clone(),
             layers,
             total_attempts: totals.into_iter().flatten().min().unwrap_or(Self::MOST_ATTEMPTS),
-            gate: GateConfig::new(config, inner.map(|inner| &inner.gate))?,
+            fallback_gate: gate.towards(fallback.as_ref())?,
+            gate,
             stagger: config.stagger.or(stagger).unwrap_or_default(),
             requeue: only_one("requeue", &config.requeue, inner.map(|inner| &inner.requeue))?,
-            fallback: only_one("fallback", &config.fallback, inner.map(|inner| &inner.fallback))?,
+            fallback,
             batch: only_one("batch", &config.batch, inner.map(|inner| &inner.batch))?,
             ideal: config.ideal || inner.is_some_and(|inner| inner.ideal),
         })

@@ -58,37 +58,54 @@ scalar_setting!(
 /// A set of replies.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(from = "ScalarOr<Selector, Vec<Selector>>")]
-pub struct Selection(Vec<Selector>);
+pub struct Selection {
+    /// One bit for each [`ReplyKind`].
+    kinds: u32,
+    statuses: Vec<RangeInclusive<u16>>,
+    errors: Vec<&'static str>,
+}
 
 impl From<ScalarOr<Selector, Vec<Selector>>> for Selection {
     fn from(written: ScalarOr<Selector, Vec<Selector>>) -> Self {
         match written {
-            ScalarOr::Scalar(one) => Self(vec![one]),
-            ScalarOr::Compound(many) => Self(many),
+            ScalarOr::Scalar(one) => Self::of([one]),
+            ScalarOr::Compound(many) => Self::of(many),
         }
     }
 }
 
 impl Selection {
+    fn of(selectors: impl IntoIterator<Item = Selector>) -> Self {
+        let mut selection = Self::default();
+        for selector in selectors {
+            match selector {
+                Selector::Kinds(kinds) => selection.kinds |= kinds,
+                Selector::Statuses(range) => selection.statuses.push(range),
+                Selector::Error(word) => selection.errors.push(word),
+            }
+        }
+        selection
+    }
+
     /// The failures that waiting can clear.
     pub fn transient() -> Self {
-        Self(vec![Selector::Kinds(kinds(ReplyKind::can_clear))])
+        Self::of([Selector::Kinds(kinds(ReplyKind::can_clear))])
     }
 
     /// Every 429.
     pub fn throttled() -> Self {
-        Self(vec![Selector::Statuses(429..=429)])
+        Self::of([Selector::Statuses(429..=429)])
     }
 
     /// Whether `reply` is in the set.
     #[inline]
     pub fn contains(&self, reply: &Reply) -> bool {
-        self.0.iter().any(|selector| match selector {
-            Selector::Kinds(kinds) => kinds & (1 << reply.kind as u32) != 0,
-            Selector::Statuses(range) => reply.status.is_some_and(|status| range.contains(&status)),
-            Selector::Error(word) => reply
-                .error
-                .is_some_and(|error| error.code == Some(word) || error.error_type == *word),
-        })
+        let by_status = |status| self.statuses.iter().any(|range| range.contains(&status));
+        let by_error = |error: &ApiError| {
+            self.errors.iter().any(|&word| error.code == Some(word) || error.error_type == word)
+        };
+        self.kinds & (1 << reply.kind as u32) != 0
+            || reply.status.is_some_and(by_status)
+            || reply.error.is_some_and(by_error)
     }
 }

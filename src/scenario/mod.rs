@@ -127,9 +127,11 @@ impl Scenario {
         self.extent.duration.map_or(last_arrival, |duration| Time::ZERO + duration) + self.drain
     }
 
-    /// The policy that the traffic at this position follows while `on_trial` is tried.
+    /// The policy that the traffic at this position follows while `on_trial` is tried. The
+    /// `ideal` sender carries all traffic: by taking each token the moment it came back, it would
+    /// otherwise starve pinned traffic and be no bound on anything.
     pub fn policy_of<'a>(&'a self, traffic: usize, on_trial: &'a Policy) -> &'a Policy {
-        self.pinned[traffic].as_deref().unwrap_or(on_trial)
+        self.pinned[traffic].as_deref().filter(|_| !on_trial.ideal).unwrap_or(on_trial)
     }
 
     /// The model that `policy` falls back to.

@@ -78,6 +78,8 @@ fn drive<O: Observer>(
     progress: Progress<'_>,
 ) -> Result<Time, String> {
     const EVENTS_BETWEEN_LOOKS: u64 = 1 << 18;
+    const JOBS_THAT_FIT_THE_CACHE: usize = 8192;
+    let mut due_soon = Vec::new();
     let mut jobs = scenario.jobs(seed);
     let mut next_job = jobs.next();
     if let Some(job) = next_job {
@@ -86,10 +88,13 @@ fn drive<O: Observer>(
     let (mut now, mut end) = (Time::ZERO, Time::NEVER);
     let (mut events, mut arrived, mut reported) = (0u64, 0, 0);
     while next_job.is_some() || fleet.pending() > 0 {
-        let next = world.events.pop(|event| match event {
-            Event::Wake(wake) => fleet.warm(wake),
-            Event::Answer(key) => fleet.warm_job(world.in_flight[key as usize].0),
-            Event::Arrival | Event::BatchEnd(_) => {}
+        let next = world.events.pop(|coming| {
+            if fleet.pending() > JOBS_THAT_FIT_THE_CACHE {
+                due_soon.clear();
+                due_soon
+                    .extend(coming.iter().filter_map(|&(_, event)| event.job(&world.in_flight)));
+                fleet.warm(&due_soon);
+            }
         });
         let Some((at, event)) = next.filter(|&(at, _)| at <= end) else {
             now = end;

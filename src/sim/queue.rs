@@ -11,7 +11,9 @@ const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 /// A bucket with more events than this is split rather than sorted.
-const SORTABLE: usize = 48;
+const SORTABLE: usize = 64;
+/// The events of a bucket with no more than this are announced together.
+const ANNOUNCED: usize = 1024;
 /// An emptied bucket gives back memory for more events than this.
 const KEPT: usize = 4096;
 
@@ -25,6 +27,7 @@ pub(super) struct Queue<T> {
     /// Later events, by the highest digit in which their time differs from `horizon`.
     buckets: Vec<Vec<(Time, T)>>,
     occupied: [u64; LEVELS],
+    announced: Time,
 }
 
 impl<T: Copy> Queue<T> {
@@ -36,6 +39,7 @@ impl<T: Copy> Queue<T> {
             horizon: Time::ZERO,
             buckets: vec![Vec::new(); LEVELS * DIGITS],
             occupied: [0; LEVELS],
+            announced: Time::ZERO,
         }
     }
 
@@ -70,30 +74,33 @@ impl<T: Copy> Queue<T> {
         }
     }
 
-    /// The next event. `coming` is shown each event shortly before its turn.
+    /// The next event. `coming` is shown most events, in groups, shortly before their turn.
     #[inline]
-    pub(super) fn pop(&mut self, coming: impl Fn(T)) -> Option<(Time, T)> {
+    pub(super) fn pop(&mut self, coming: impl FnMut(&[(Time, T)])) -> Option<(Time, T)> {
         if self.near.front().is_none_or(|&(at, _)| at > self.now)
             && let Some(event) = self.immediate.pop_front()
         {
             return Some((self.now, event));
         }
         if self.near.is_empty() {
-            self.refill()?;
-            self.near.iter().take(SORTABLE).for_each(|&(_, event)| coming(event));
+            self.refill(coming)?;
         }
         let (at, event) = self.near.pop_front()?;
         self.now = at;
         Some((at, event))
     }
 
-    fn refill(&mut self) -> Option<()> {
+    fn refill(&mut self, mut coming: impl FnMut(&[(Time, T)])) -> Option<()> {
         while self.near.is_empty() {
             let level = self.occupied.iter().position(|&digits| digits != 0)?;
             let index = level * DIGITS + self.occupied[level].trailing_zeros() as usize;
             self.occupied[level] &= self.occupied[level] - 1;
             let mut bucket = std::mem::take(&mut self.buckets[index]);
             let within = (1 << (level as u32 * DIGIT_BITS)) - 1;
+            if bucket.len() <= ANNOUNCED && bucket[0].0 > self.announced {
+                self.announced = Time(bucket[0].0.0 | within);
+                coming(&bucket);
+            }
             if bucket.len() <= SORTABLE {
                 self.horizon = Time(bucket[0].0.0 | within);
                 bucket.sort_by_key(|&(at, _)| at);

@@ -15,6 +15,17 @@ pub(super) enum Event {
     BatchEnd(BatchRef),
 }
 
+impl Event {
+    #[inline]
+    pub(super) fn job(self, in_flight: &Slab<(JobRef, Answer)>) -> Option<JobRef> {
+        match self {
+            Self::Wake(wake) => wake.job(),
+            Self::Answer(key) => in_flight.get(key as usize).map(|(job, _)| *job),
+            Self::Arrival | Self::BatchEnd(_) => None,
+        }
+    }
+}
+
 pub(super) struct World {
     server: Server,
     pub(super) events: Queue<Event>,
