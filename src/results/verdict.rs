@@ -7,6 +7,9 @@ use serde::Serialize;
 /// How many times lower another policy's p99 must be to deserve a mention.
 const MUCH_FASTER: f64 = 2.0;
 
+/// How much success a kind of traffic must lose to deserve a mention.
+const MUCH_LOST: f64 = 0.05;
+
 /// The answer to "which policy?".
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Verdict {
@@ -64,6 +67,7 @@ impl Verdict {
             ));
         }
         reasons.extend(faster(first, others));
+        reasons.extend(who_pays(first, others));
         Self { winner, leaders, headline, reasons }
     }
 }
@@ -90,6 +94,25 @@ fn lead(first: &PolicyResult, next: &PolicyResult, comparison: &Comparison) -> O
         Criterion::Latency => format!("on p99, {own} against {other}"),
     };
     Some(format!("It beats {} {how}.", next.name))
+}
+
+/// The kind of traffic that loses most by the choice of `first`, which the totals would hide.
+fn who_pays(first: &PolicyResult, others: &[&PolicyResult]) -> Option<String> {
+    let kinds = first.traffic.iter().filter(|_| first.traffic.len() > 1);
+    let pairs = kinds.flat_map(|(name, own)| {
+        others.iter().rev().filter_map(move |other| {
+            Some((name, own.success_rate?, other, other.traffic[name].success_rate?))
+        })
+    });
+    let (name, own, other, theirs) = pairs.max_by(|a, b| (a.3 - a.1).total_cmp(&(b.3 - b.1)))?;
+    (theirs - own > MUCH_LOST).then(|| {
+        format!(
+            "Traffic {name} does better under {}: {} succeed, against {}.",
+            other.name,
+            percent(theirs),
+            percent(own)
+        )
+    })
 }
 
 fn faster(first: &PolicyResult, others: &[&PolicyResult]) -> Option<String> {

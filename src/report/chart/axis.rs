@@ -2,7 +2,6 @@
 
 use super::canvas::Font;
 use crate::results::numbers::compact;
-use retrylab_mock::base::Span;
 
 /// Round durations, in seconds.
 const DURATIONS: [f64; 24] = [
@@ -61,6 +60,14 @@ fn number(value: f64) -> String {
     if value < 1.0 { format!("{}", (value * 1e9).round() / 1e9) } else { compact(value) }
 }
 
+/// Beside a chart of tokens, `5m` could be read as millions.
+fn spelled(seconds: f64) -> String {
+    let units = [(86_400.0, "d"), (3600.0, "h"), (60.0, "min"), (1.0, "s")];
+    let (unit, name) =
+        units.into_iter().find(|(unit, _)| seconds >= *unit).unwrap_or((0.001, "ms"));
+    format!("{} {name}", compact(seconds / unit))
+}
+
 fn extremes(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
     values
         .filter(|value| value.is_finite())
@@ -76,7 +83,7 @@ impl Axis {
     pub(in crate::report) fn from_zero(title: &str, values: impl Iterator<Item = f64>) -> Self {
         let peak = extremes(values).map(|(_, peak)| peak).filter(|&peak| peak > 0.0).unwrap_or(1.0);
         let high = peak * 1.04;
-        Self::linear(title, 0.0, high, multiples(round_step(high / 6.0), high, number))
+        Self::linear(title, 0.0, high, multiples(round_step(high / 7.0), high, number))
     }
 
     /// Shares from 0 to 1, from a round one below the lowest.
@@ -110,9 +117,10 @@ impl Axis {
         let (least, most) = extremes(values).unwrap_or((1.0, 1.0));
         let low = DURATIONS.into_iter().rfind(|&round| round <= least).unwrap_or(DURATIONS[0]);
         let next = DURATIONS.into_iter().find(|&round| round > low).unwrap_or(low * 2.0);
-        let high = (most * 1.15).max(next);
+        let near = DURATIONS.into_iter().find(|round| (most..most * 2.0).contains(round));
+        let high = near.unwrap_or(0.0).max(most * 1.1).max(next);
         let rounds = DURATIONS.into_iter().filter(|round| (low..=high).contains(round));
-        let ticks = rounds.map(|round| (round, Span::from_secs(round).to_string())).collect();
+        let ticks = rounds.map(|round| (round, spelled(round))).collect();
         Self { title: format!("{title} (log scale)"), low, high, logarithmic: true, ticks }
     }
 

@@ -3,7 +3,7 @@
 use super::canvas::{Canvas, Font, Pen, Point};
 use super::{Axis, Colour, Key, Layout};
 
-const TICK_LABELS: f64 = 46.0;
+const TICK_LABELS: f64 = 48.0;
 const GUTTER: f64 = 22.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,14 +155,12 @@ impl Lines {
                     Font::PANEL,
                     (frame.left, y + 11.0),
                 );
-                match heading > 25.0 {
-                    true => canvas.text(&panel.note, Font::SMALL, (frame.left, y + 27.0)),
-                    false => canvas.text(
-                        &panel.note,
-                        Font::SMALL.right(),
-                        (frame.left + width, y + 11.0),
-                    ),
-                }
+                let beside = (frame.left + Font::PANEL.width(&panel.title) + 8.0, y + 11.0);
+                canvas.text(
+                    &panel.note,
+                    Font::SMALL,
+                    if heading > 25.0 { (frame.left, y + 27.0) } else { beside },
+                );
                 self.draw_axes(canvas, frame, column == 0);
                 panel.series.iter().for_each(|series| self.draw_series(canvas, frame, series));
             }

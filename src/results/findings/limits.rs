@@ -158,7 +158,7 @@ pub(super) fn beyond_backoff(scenario: &Scenario, results: &Results) -> Option<F
         Finding::new("beyond_backoff", "No backoff can serve this demand", evidence)
             .advise("Raise the limit, shed work, or send some to Batch or another model.")
     } else {
-        Finding::new("beyond_backoff", "Demand outruns the limit", format!("{evidence}."))
+        Finding::new("beyond_backoff", format!("Demand outruns {name}"), format!("{evidence}."))
             .advise("No backoff shortens that. Queue the work, raise the limit, or use Batch.")
     })
 }
