@@ -95,6 +95,7 @@ impl OutputOptions {
             junit: junit.map(|draft| (draft, JUnit::default())),
             overview: several.then(Overview::default),
             printed: false,
+            compared: 0,
             outcome: Outcome::Fine,
         })
     }
@@ -126,6 +127,8 @@ pub(super) struct Output<'a> {
     junit: Option<(Draft, JUnit)>,
     overview: Option<Overview>,
     printed: bool,
+    /// Figures that were set beside the baseline.
+    compared: usize,
     outcome: Outcome,
 }
 
@@ -168,6 +171,11 @@ impl Output<'_> {
                 Format::Json => note(text.trim_end()),
             }
         }
+        if self.baselines.is_some() && self.compared == 0 {
+            return Err(Failure::bad_input(
+                "nothing in --baseline matches these results\nmake it with the same scenario and options",
+            ));
+        }
         Ok(self.outcome)
     }
 
@@ -177,12 +185,14 @@ impl Output<'_> {
         print(&format!("{}{text}", if follows { "\n\n" } else { "" }))
     }
 
-    fn compare_with_baseline(&self, report: &mut Report<'_>) -> Result<(), Failure> {
+    fn compare_with_baseline(&mut self, report: &mut Report<'_>) -> Result<(), Failure> {
         let Some(baselines) = &self.baselines else { return Ok(()) };
         for results in report.results_mut() {
             let earlier = baselines.of(results)?;
-            results.baseline =
-                Some(BaselineComparison::new(earlier.as_ref(), results, self.options.tolerance));
+            let comparison =
+                BaselineComparison::new(earlier.as_ref(), results, self.options.tolerance);
+            self.compared += comparison.changes.len();
+            results.baseline = Some(comparison);
         }
         Ok(())
     }

@@ -10,6 +10,9 @@ use crate::scenario::Scenario;
 /// More kinds of traffic than this are left to the JSON.
 const MOST_PARTS: usize = 12;
 
+const PRESSURE: &str = "Peak amplification is the peak rate of attempts over the peak rate of new \
+    work. Recovery, where there is an incident, runs from its end until failures and backlog are normal.";
+
 pub(super) fn document(replay: Replay<'_>, length: Length) -> Document {
     let Replay { scenario, results, .. } = replay;
     let sections = match length {
@@ -69,6 +72,7 @@ fn page(replay: Replay<'_>) -> Vec<Vec<Block>> {
         gaps(results),
         by_traffic(scenario, results),
         pressure(results),
+        vec![Block::Note(PRESSURE.to_owned())],
         vec![Block::Folded("By cause, by size and by seed".to_owned(), breakdowns(replay))],
         heading("Charts"),
         figures::of_policies(scenario, results).into_iter().map(Block::from).collect(),

@@ -128,7 +128,11 @@ pub(super) fn pressure(results: &Results) -> Table {
     ];
     by_policy(results, &titles, |_, policy| {
         let totals = &policy.totals;
-        let recovery = |seconds: &Option<f64>| seconds.map_or("not reached".to_owned(), duration);
+        let recovery = |seconds: &Option<f64>| match *seconds {
+            None => "not reached".to_owned(),
+            Some(..1.0) => "<1s".to_owned(),
+            Some(seconds) => duration(seconds),
+        };
         let recoveries = match policy.recoveries.len() {
             ..=MOST_INCIDENTS => {
                 policy.recoveries.iter().map(recovery).collect::<Vec<_>>().join(", ")
@@ -212,7 +216,11 @@ pub(super) fn layers(scenario: &Scenario, results: &Results) -> Table {
     let by_layer = results.policies.iter().any(layered);
     by_policy(
         results,
-        &["<attempts allowed", "most seen", "<retries per run"],
+        &[
+            "attempts allowed",
+            "most seen",
+            if by_layer { "<retries per run" } else { "retries per run" },
+        ],
         |position, result| {
             let policy = &scenario.policies[position];
             let each: Vec<f64> =
@@ -225,8 +233,8 @@ pub(super) fn layers(scenario: &Scenario, results: &Results) -> Table {
                     each.into_iter().map(count).collect::<Vec<_>>().join(" × ")
                 ),
             };
-            allowed.extend(policy.fallback.as_ref().map(|_| ", then the fallback"));
-            allowed.extend(policy.requeue.as_ref().map(|_| ", for each time in the queue"));
+            allowed.extend(policy.fallback.as_ref().map(|_| " + fallback"));
+            allowed.extend(policy.requeue.as_ref().map(|_| " + requeue"));
             let asked = result.totals.retries_by.0.iter().filter(|(_, retries)| *retries > 0.0);
             let asked: Vec<String> = asked
                 .map(|(by, retries)| format!("{} by {}", count(*retries), by.replace('_', " ")))

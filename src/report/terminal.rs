@@ -21,7 +21,8 @@ fn blocks(all: &[Block], lines: &mut Vec<String>) {
         let follows_on = matches!(
             (previous.replace(block), block),
             (Some(Block::Caption(_) | Block::Heading(_)), _)
-                | (_, Block::Command(_))
+                | (_, Block::Command(_) | Block::Folded(..))
+                | (None, Block::Failure(_))
                 | (Some(Block::Failure(_) | Block::Command(_) | Block::Text(_)), Block::Failure(_))
                 | (Some(Block::Text(_)), Block::Text(_))
         );

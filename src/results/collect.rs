@@ -167,6 +167,7 @@ impl<'a> Collector<'a> {
             preset: policy.preset.clone(),
             about: policy.about.clone(),
             rank: (!policy.ideal).then_some(1),
+            place: 0,
             totals: Metrics {
                 peak_amplification: amplification.map(|estimate| estimate.mean),
                 recovery: mean_of_all(by_seed.get(&Scope::All, "recovery")),

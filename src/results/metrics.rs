@@ -91,7 +91,7 @@ pub struct Metrics {
     pub wasted_cost_usd: f64,
     /// `cost_usd / succeeded`.
     pub cost_per_success_usd: Option<f64>,
-    /// The attempts of the busiest ten seconds over the arrivals of the busiest ten seconds.
+    /// The peak rate of attempts over the peak rate of new work, each over ten seconds.
     pub peak_amplification: Option<f64>,
     /// The longest time from the end of an incident to health; `None` if health did not return.
     pub recovery: Option<f64>,

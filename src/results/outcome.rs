@@ -86,6 +86,9 @@ pub struct PolicyResult {
     pub about: About,
     /// From 1 for the best, and shared where no difference is clear; `None` for a reference row.
     pub rank: Option<usize>,
+    /// Its row in the comparison, from zero.
+    #[serde(skip)]
+    pub(super) place: usize,
     /// All traffic together, pinned traffic included.
     pub totals: Metrics,
     /// By the name of the traffic.
@@ -194,13 +197,7 @@ impl Results {
     /// The policies from best to worst, and then the references, each with its position.
     pub fn ranked(&self) -> Vec<(usize, &PolicyResult)> {
         let mut ranked: Vec<_> = self.policies.iter().enumerate().collect();
-        ranked.sort_by(|(_, a), (_, b)| {
-            let rank = |policy: &PolicyResult| policy.rank.unwrap_or(usize::MAX);
-            rank(a)
-                .cmp(&rank(b))
-                .then(b.totals.succeeded.total_cmp(&a.totals.succeeded))
-                .then(a.totals.wasted_attempts.total_cmp(&b.totals.wasted_attempts))
-        });
+        ranked.sort_by_key(|(_, policy)| policy.place);
         ranked
     }
 }

@@ -81,18 +81,23 @@ impl Comparison {
         self.differences.iter().find(|difference| difference.metric == step)
     }
 
+    /// Which of the two is ahead at the first step that matters, be it noise or not.
+    fn leader(&self) -> Option<usize> {
+        self.differences.iter().find(|gap| gap.matters).map(|gap| usize::from(!gap.favours_first()))
+    }
+
     /// A gap that matters but may be noise does not decide, nor may a later step overrule it.
     fn decide(&mut self) {
-        let mut mattering =
-            self.differences.iter().filter(|difference| difference.matters).peekable();
-        let Some(first_leads) = mattering.peek().map(|it| it.favours_first()) else { return };
-        let mut agreeing = mattering.take_while(|it| it.favours_first() == first_leads);
-        self.decided_by = agreeing.find(|it| it.is_clear()).map(|it| it.metric);
-        self.better = self.decided_by.map(|_| self.policies[usize::from(!first_leads)].clone());
+        let Some(leader) = self.leader() else { return };
+        let mattering = self.differences.iter().filter(|gap| gap.matters);
+        let mut agreeing = mattering.take_while(|gap| gap.favours_first() == (leader == 0));
+        self.decided_by = agreeing.find(|gap| gap.is_clear()).map(|gap| gap.metric);
+        self.better = self.decided_by.map(|_| self.policies[leader].clone());
     }
 }
 
-/// Sets each rank from how many policies are clearly better, and returns every pair.
+/// Orders the policies by their figures, and starts a new rank at each one that is clearly beaten
+/// by a policy of the rank before. Returns every pair.
 pub(super) fn rank(policies: &mut [PolicyResult], checks: &[CheckResult]) -> Vec<Comparison> {
     let ranked: Vec<&PolicyResult> = policies.iter().filter(|it| it.rank.is_some()).collect();
     let pairs = ranked
@@ -107,13 +112,27 @@ pub(super) fn rank(policies: &mut [PolicyResult], checks: &[CheckResult]) -> Vec
             .filter_map(|it| it.p_value.as_mut()),
     );
     comparisons.iter_mut().for_each(Comparison::decide);
-    let losses = |policy: &PolicyResult| {
+    // Counting only clear losses would favour the policies whose figures are the noisiest.
+    let behind = |policy: &PolicyResult| {
         let own = comparisons.iter().filter(|it| it.policies.contains(&policy.name));
-        own.filter(|it| it.better.as_ref().is_some_and(|better| *better != policy.name)).count()
+        own.filter(|it| it.leader().is_some_and(|at| it.policies[at] != policy.name)).count()
     };
-    let all: Vec<usize> = ranked.iter().map(|policy| losses(policy)).collect();
-    for (policy, own) in policies.iter_mut().filter(|it| it.rank.is_some()).zip(&all) {
-        policy.rank = Some(1 + all.iter().filter(|other| *other < own).count());
+    let mut order: Vec<(usize, &mut PolicyResult)> =
+        policies.iter_mut().map(|it| (it.rank.map_or(usize::MAX, |_| behind(it)), it)).collect();
+    order.sort_by(|(a_behind, a), (b_behind, b)| {
+        a_behind
+            .cmp(b_behind)
+            .then(b.totals.succeeded.total_cmp(&a.totals.succeeded))
+            .then(a.totals.wasted_attempts.total_cmp(&b.totals.wasted_attempts))
+    });
+    let mut level: Vec<String> = Vec::new();
+    for (place, (_, policy)) in order.into_iter().enumerate() {
+        let mut own = comparisons.iter().filter(|it| it.policies.contains(&policy.name));
+        if own.any(|it| it.better.as_ref().is_some_and(|better| level.contains(better))) {
+            level.clear();
+        }
+        (policy.place, policy.rank) = (place, policy.rank.map(|_| place + 1 - level.len()));
+        level.push(policy.name.clone());
     }
     comparisons
 }

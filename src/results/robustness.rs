@@ -79,21 +79,21 @@ impl Robustness {
                 None => format!("There is no ranking to change in the {all}."),
                 Some(first) if !lost.is_empty() => {
                     format!(
-                        "The ranking depends on the assumptions: {first} loses the lead with {}.",
+                        "The ranking depends on the assumptions: {first} loses the lead given {}.",
                         listed(&lost)
                     )
                 }
                 Some(first) if !reordered.is_empty() => format!(
-                    "{first} stays in the lead in the {all}; others change places with {}.",
+                    "{first} stays in the lead in the {all}; the order below it changes given {}.",
                     listed(&reordered)
                 ),
                 Some(_) => format!("No two policies change places in the {all}."),
             };
         if original.verdict.winner.is_some() && lost.is_empty() && !shared.is_empty() {
-            summary += &format!(" The lead is shared with {}.", listed(&shared));
+            summary += &format!(" The lead is shared given {}.", listed(&shared));
         }
         if !failing.is_empty() {
-            summary += &format!(" More checks fail with {}.", listed(&failing));
+            summary += &format!(" More checks fail given {}.", listed(&failing));
         }
         Self { summary, reruns }
     }

@@ -115,12 +115,15 @@ impl Timeline {
         (sums.collect(), self.width * length as u64)
     }
 
-    /// The attempts of the busiest ten seconds over the arrivals of the busiest ten seconds.
+    /// The peak of attempts over the peak of new work. That is arrivals, or first attempts where
+    /// the clients spread a burst of arrivals out.
     pub(super) fn peak_amplification(&self) -> Option<f64> {
         let peak =
             |count: fn(&Slice) -> u64| self.trailing(Span::secs(10), count).0.into_iter().max();
-        let arrivals = peak(|slice| slice.arrivals).filter(|&arrivals| arrivals > 0)?;
-        Some(peak(|slice| slice.first_attempts + slice.retries)? as f64 / arrivals as f64)
+        let new = peak(|slice| slice.arrivals)
+            .min(peak(|slice| slice.first_attempts))
+            .filter(|&new| new > 0)?;
+        Some(peak(|slice| slice.first_attempts + slice.retries)? as f64 / new as f64)
     }
 
     /// Without the slices that are more than a minute after the last arrival.

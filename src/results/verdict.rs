@@ -60,11 +60,7 @@ impl Verdict {
         }
         let (passed, checks) = results.checks_of(&first.name);
         if passed < checks {
-            reasons.push(format!(
-                "It fails {} of its {}.",
-                checks - passed,
-                counted(checks, "check")
-            ));
+            reasons.push(format!("It fails {}.", counted(checks - passed, "check")));
         }
         reasons.extend(faster(first, others));
         reasons.extend(who_pays(first, others));
@@ -121,8 +117,9 @@ fn faster(first: &PolicyResult, others: &[&PolicyResult]) -> Option<String> {
         other.totals.latency.p99.is_some_and(|p99| p99 * MUCH_FASTER < own)
     };
     let other = others.iter().find(is_faster)?;
+    let but = if other.totals.succeeded < first.totals.succeeded { "but only" } else { "and" };
     Some(format!(
-        "{} is much faster, with a p99 of {}, and {} of its jobs succeed.",
+        "{} is much faster, with a p99 of {}, {but} {} of its jobs succeed.",
         other.name,
         brief(other.totals.latency.p99, "latency.p99"),
         or_none(other.totals.success_rate, percent),

@@ -15,7 +15,10 @@ fn titles(set: &[&str]) -> Vec<String> {
 
 #[test]
 fn calm_traffic_raises_no_alarm() {
-    assert_eq!(titles(&[]), ["No limit binds", "The lowest tier that fits is tier-1 or build"]);
+    assert_eq!(
+        titles(&[]),
+        ["No limit binds", "The lowest tier that fits the busiest minute is tier-1 or build"]
+    );
 }
 
 #[test]
@@ -24,6 +27,14 @@ fn the_limit_that_binds_is_named_first() {
         (&["server.rpm=60"][..], "RPM binds first"),
         (&["server.rpm=60", "policy.p.pace={rpm=50}"], "RPM binds first"),
         (&["traffic.t.input_tokens=9000"], "TPM binds first"),
+        (
+            &[
+                "traffic.t.input_tokens=9000",
+                "server.rpm=130",
+                "policy.p={preset='immediate',max_attempts=9}",
+            ],
+            "TPM binds first",
+        ),
         (
             &["server.tier=tier-5", "traffic.t.input_tokens=30000", "server.ramp.established=0"],
             "The ramp binds first",
@@ -42,7 +53,10 @@ fn each_trouble_has_its_finding() {
     for (set, title) in [
         (&["server.rpm=60", "traffic.t.deadline=1m"][..], "No backoff can serve this demand"),
         (&["server.rpm=60"], "Demand outruns RPM"),
-        (&["traffic.t.input_tokens=20000"], "The lowest tier that fits is tier-4 or launch"),
+        (
+            &["traffic.t.input_tokens=20000"],
+            "The lowest tier that fits the busiest minute is tier-4 or launch",
+        ),
         (&["traffic.t.max_tokens=4000"], "max_tokens reserves far more than is used"),
         (&["traffic.t.input_tokens={exponential=9000}"], "Large requests starve"),
         (&["server.spend_limit=1"], "Errors that cannot clear are retried"),

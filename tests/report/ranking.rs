@@ -129,6 +129,17 @@ fn traffic_that_pays_for_the_win_is_named() {
 }
 
 #[test]
+fn too_few_seeds_share_ranks_but_keep_the_order_of_the_figures() {
+    let policies = "policy=[{name='1',max_attempts=1},{name='2',max_attempts=2},{name='3',max_attempts=3},{name='9',max_attempts=9}]";
+    for results in trials(12, COIN, &[policies, "runs=2", "traffic.calls.arrivals.burst.count=100"])
+    {
+        let order: Vec<&str> = results.ranked().iter().map(|(_, it)| it.name.as_str()).collect();
+        assert_eq!(order, ["9", "3", "2", "1"]);
+        assert!(results.ranked().is_sorted_by_key(|(_, it)| it.rank));
+    }
+}
+
+#[test]
 fn a_reference_is_never_ranked() {
     let results = results(COIN, &["policy.once={preset='ideal'}"]);
     assert_eq!([results.policies[0].rank, results.policies[1].rank], [None, Some(1)]);

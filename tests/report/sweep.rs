@@ -65,6 +65,7 @@ fn its_report_repeats_and_serves_as_a_baseline() {
     sandbox.run(&format!("{sweep} --threads 2 --out again"), 0);
     assert!(sandbox.files("retrylab-out/s-sweep") == sandbox.files("again"));
     assert_eq!(sandbox.read("again/sweep.csv").lines().count(), 5);
+    sandbox.run("sweep s.toml --no-report --vary scale=2.1 --baseline again/results.json", 2);
     sandbox.write("s.toml", &BURST.replace("output_tokens = 10", "output_tokens = 100"));
     assert!(
         sandbox

@@ -15,7 +15,7 @@ impl Colour {
     pub(in crate::report) const GREY: Self = Self::hex(0x6b7684);
     pub(super) const SOFT: Self = Self::hex(0x566170);
     pub(super) const GRID: Self = Self::hex(0xe2e6eb);
-    pub(super) const SHADE: Self = Self::hex(0xf6e7e4);
+    pub(super) const SHADE: Self = Self::hex(0xf0ece4);
     pub(super) const WHITE: Self = Self::hex(0xffffff);
     pub(super) const DISTINCT: usize = POLICIES.len();
 

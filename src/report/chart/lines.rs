@@ -67,7 +67,9 @@ impl Panel {
             .into_iter()
             .map(|(label, note, it)| (Key { mark: it.mark, colour: it.colour, label, note }, it));
         let (legend, mut series): (_, Vec<Series>) = keyed.unzip();
+        // The best is drawn last, but under a dashed reference, which it would hide.
         series.reverse();
+        series.sort_by_key(|series| series.mark == Mark::Dashed);
         (legend, vec![Self { title: String::new(), note: String::new(), series }])
     }
 
@@ -84,7 +86,7 @@ impl Panel {
 pub(in crate::report) struct Band {
     pub(in crate::report) from: f64,
     pub(in crate::report) to: f64,
-    pub(in crate::report) cause: &'static str,
+    pub(in crate::report) cause: String,
 }
 
 pub(in crate::report) struct Lines {
@@ -110,7 +112,7 @@ impl Lines {
 
     /// The legend's entry for the incidents.
     pub(super) fn shading(&self) -> Option<Key> {
-        let mut causes: Vec<&str> = self.visible_bands().map(|band| band.cause).collect();
+        let mut causes: Vec<&str> = self.visible_bands().map(|band| band.cause.as_str()).collect();
         causes.sort_unstable();
         causes.dedup();
         (!causes.is_empty()).then(|| {

@@ -30,6 +30,7 @@ fn encode(picture: &Pixmap) -> Result<Vec<u8>, png::EncodingError> {
     // The background is opaque, so premultiplied colours are the colours.
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
+    encoder.set_filter(png::Filter::Up);
     let (keyword, text) = PNG_MARK.split_once('\0').expect("the mark is a keyword and its text");
     encoder.add_text_chunk(keyword.to_owned(), text.to_owned())?;
     let mut writer = encoder.write_header()?;

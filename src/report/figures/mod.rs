@@ -161,7 +161,10 @@ impl<'a> Figures<'a> {
         let bands = incidents.map(|it| Band {
             from: it.at.as_secs(),
             to: it.period().end.as_secs(),
-            cause: it.error.name(),
+            cause: it
+                .model
+                .as_ref()
+                .map_or(it.error.to_string(), |model| format!("{} on {model}", it.error)),
         });
         Body::Lines(Lines {
             x: Axis::elapsed("time", tracks.first().map_or(1.0, Track::end)),

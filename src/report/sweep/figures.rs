@@ -50,8 +50,9 @@ const MEASURES: [Measure; 4] = [
 
 /// One policy at every point: its totals, and whether its checks hold.
 struct Row<'a> {
-    name: &'a str,
+    name: String,
     colour: Colour,
+    is_reference: bool,
     points: Vec<(Option<&'a Metrics>, bool)>,
 }
 
@@ -81,7 +82,9 @@ pub(super) fn all(scenario: &Scenario, sweep: &Sweep) -> Vec<Chart> {
         let points = sweep.points.iter().map(|point| {
             (point.policy(name).map(|it| &it.totals), point.holds(name) != Some(false))
         });
-        Row { name, colour: Colour::of_policy(position), points: points.collect() }
+        let is_reference = sweep.points[0].policy(name).is_some_and(|policy| policy.rank.is_none());
+        let name = format!("{name}{}", if is_reference { " (reference)" } else { "" });
+        Row { name, is_reference, colour: Colour::of_policy(position), points: points.collect() }
     });
     let rows: Vec<Row<'_>> = rows.collect();
     let mut footer =
@@ -120,7 +123,7 @@ fn lines(sweep: &Sweep, rows: &[Row<'_>], measure: &Measure) -> Drawn {
     let curves = rows.iter().map(|row| {
         let mut points: Vec<_> = places.iter().copied().zip(row.values(measure)).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (row.name.to_owned(), row.success(), Series::new(Mark::Trail, row.colour, points))
+        (row.name.clone(), row.success(), Series::new(Mark::Trail, row.colour, points))
     });
     let (mut legend, mut panels) = Panel::overlay(curves.collect());
     let last = panels.len() - 1;
@@ -158,7 +161,7 @@ fn heat(sweep: &Sweep, rows: &[Row<'_>], measure: &Measure) -> Drawn {
                 failed: !holds,
             }
         });
-        HeatPanel { title: row.name.to_owned(), note: row.success(), tiles: tiles.collect() }
+        HeatPanel { title: row.name.clone(), note: row.success(), tiles: tiles.collect() }
     });
     let legend =
         [0.0, 0.25, 0.5, 0.75, 1.0].into_iter().take(if is_flat { 1 } else { 5 }).map(|share| {
@@ -179,8 +182,13 @@ fn heat(sweep: &Sweep, rows: &[Row<'_>], measure: &Measure) -> Drawn {
 /// Giving up is both cheap and fast, so only points that succeed about as well as any can qualify.
 fn frontier(rows: &[Row<'_>]) -> Drawn {
     const NEAR_THE_BEST: f64 = 0.01;
-    let bar = (extremes(rows.iter().flat_map(|row| row.values(&MEASURES[0])).flatten()).1
-        - NEAR_THE_BEST)
+    let bar = (extremes(
+        rows.iter()
+            .filter(|row| !row.is_reference)
+            .flat_map(|row| row.values(&MEASURES[0]))
+            .flatten(),
+    )
+    .1 - NEAR_THE_BEST)
         .max(0.0);
     let points = |row: &Row<'_>, qualified: bool| -> Vec<(f64, Option<f64>)> {
         let all = row.points.iter().filter_map(|(metrics, holds)| Some(((*metrics)?, holds)));
@@ -189,11 +197,12 @@ fn frontier(rows: &[Row<'_>]) -> Drawn {
         });
         chosen.map(|(it, _)| (it.wasted_retries, it.latency.p99)).collect()
     };
-    let mut best: Vec<_> = rows.iter().flat_map(|row| points(row, true)).collect();
+    let mut best: Vec<_> =
+        rows.iter().filter(|row| !row.is_reference).flat_map(|row| points(row, true)).collect();
     best.sort_by(|a, b| a.partial_cmp(b).expect("figures are finite"));
     best.dedup_by(|next, last| next.1 >= last.1);
     let curves = rows.iter().map(|row| {
-        (row.name.to_owned(), row.success(), Series::new(Mark::Dots, row.colour, points(row, true)))
+        (row.name.clone(), row.success(), Series::new(Mark::Dots, row.colour, points(row, true)))
     });
     let (mut legend, mut panels) = Panel::overlay(curves.collect());
     let last = panels.len() - 1;

@@ -8,6 +8,7 @@ use super::chart::Colour;
 use super::command::{Command, Replay};
 use super::document::{Block, Cell, Document, Table};
 use super::{Length, checks, comparison, series, tables};
+use crate::results::BaselineComparison;
 use crate::results::numbers::{brief, counted};
 use crate::scenario::Scenario;
 use crate::study::Sweep;
@@ -113,25 +114,28 @@ fn holds(sweep: &Sweep) -> Vec<Block> {
         .collect()
 }
 
-/// The failures of the first point that fails, and of the first that regressed.
+/// The counts, and the failures of the first point that regressed or else the first that fails.
 fn failures(scenario: &Scenario, sweep: &Sweep) -> Vec<Block> {
-    let regressed = |results: &crate::results::Results| {
-        results.baseline.iter().any(|it| it.regressions().next().is_some())
-    };
+    let baselines = || sweep.points.iter().filter_map(|point| point.results.baseline.as_ref());
+    let regressed = |baseline: &BaselineComparison| baseline.regressions().next().is_some();
+    let mut blocks = Vec::from_iter(baselines().next().map(|_| {
+        let compared = counted(baselines().filter(|it| !it.changes.is_empty()).count(), "point");
+        Block::Text(format!(
+            "Baseline: {compared} compared, {} regressed.",
+            baselines().filter(|it| regressed(it)).count()
+        ))
+    }));
     let failing = || sweep.points.iter().filter(|point| !point.results.passed());
-    let Some(point) = failing().find(|point| regressed(&point.results)).or(failing().next()) else {
-        return Vec::new();
-    };
-    let text = format!(
-        "{} of {} fail. At {}:",
-        failing().count(),
-        counted(sweep.points.len(), "point"),
-        sweep.settings(point).join(", ")
-    );
-    [Block::Text(text)]
-        .into_iter()
-        .chain(checks::failures(Replay { scenario, results: &point.results, live: None }))
-        .collect()
+    if let Some(point) =
+        failing().find(|point| point.results.baseline.iter().any(regressed)).or(failing().next())
+    {
+        let (all, settings) =
+            (counted(sweep.points.len(), "point"), sweep.settings(point).join(", "));
+        blocks.push(Block::Text(format!("Failed: {} of {all}. At {settings}:", failing().count())));
+        let replay = Replay { scenario, results: &point.results, live: None };
+        blocks.push(Block::Folded("What fails there".to_owned(), checks::failures(replay)));
+    }
+    blocks
 }
 
 fn points(sweep: &Sweep) -> Vec<Block> {

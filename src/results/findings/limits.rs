@@ -7,6 +7,9 @@ use crate::scenario::Scenario;
 use retrylab_mock::base::Span;
 use retrylab_mock::model::ReplyKind;
 
+/// A share of first attempts that is more than background noise.
+const NOTABLE: f64 = 0.05;
+
 /// A cause of refusals: its replies, what to call it, and the first thing to do.
 struct Cause(&'static [ReplyKind], &'static str, &'static str);
 
@@ -26,7 +29,7 @@ const CAUSES: [Cause; 10] = {
         Cause(
             &[Kind::SlowDown],
             "The ramp binds first",
-            "Raise traffic gradually, or move bulk work to Batch. A higher tier does not lift the ramp.",
+            "Raise traffic gradually, or move bulk work to Batch.",
         ),
         Cause(
             &[Kind::Rpd, Kind::Tpd],
@@ -75,30 +78,46 @@ fn first_attempts_lost(policy: &PolicyResult, kinds: &[ReplyKind]) -> f64 {
     lost.sum::<u64>() as f64 / (tally.attempts - tally.retries()).max(1) as f64
 }
 
-/// Each load that has a limit, with the limit's name.
-fn loads(results: &Results) -> impl Iterator<Item = (&Demand, &Load, &'static str)> {
+/// The load that waits longest for its limit, with the limit's name.
+fn tightest(results: &Results) -> Option<(&Demand, &Load, &'static str)> {
     let all = results
         .demand
         .iter()
         .flat_map(|pool| [(pool, &pool.requests, "RPM"), (pool, &pool.tokens, "TPM")]);
     all.filter(|(_, load, _)| load.limit.is_some())
+        .max_by(|a, b| a.1.least_wait.total_cmp(&b.1.least_wait))
+}
+
+/// The cause that costs some policy most of its first attempts, with that policy and that share.
+fn main_cause(results: &Results) -> Option<(&'static Cause, (&PolicyResult, f64))> {
+    let scored = CAUSES.iter().filter_map(|cause| {
+        Some((cause, highest(results, |policy| Some(first_attempts_lost(policy, cause.0)))?))
+    });
+    let mut scored: Vec<_> = scored.collect();
+    scored.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+    // Retries of any other refusal use up RPM, which is then a symptom and not the cause.
+    let by_arrivals =
+        tightest(results).is_some_and(|(_, load, name)| name == "RPM" && load.least_wait > 0.0);
+    match scored[..] {
+        [first, second, ..]
+            if first.0.0 == [ReplyKind::Rpm] && !by_arrivals && second.1.1 >= NOTABLE =>
+        {
+            Some(second)
+        }
+        _ => scored.first().copied(),
+    }
 }
 
 pub(super) fn binding(scenario: &Scenario, results: &Results) -> Option<Finding> {
-    let scored = CAUSES.iter().rev().filter_map(|cause| {
-        Some((cause, highest(results, |policy| Some(first_attempts_lost(policy, cause.0)))?))
-    });
-    let (Cause(kinds, title, advice), (policy, share)) =
-        scored.max_by(|a, b| a.1.1.total_cmp(&b.1.1))?;
+    let (Cause(kinds, title, advice), (policy, share)) = main_cause(results)?;
     let by_limits = |policy: &PolicyResult| {
         [ReplyKind::Rpm, ReplyKind::Tpm, ReplyKind::SlowDown]
             .iter()
             .any(|&it| policy.tally.replies[it as usize] > 0)
     };
-    let tightest = loads(results).max_by(|a, b| a.1.least_wait.total_cmp(&b.1.least_wait));
-    let held_back = tightest
+    let held_back = tightest(results)
         .filter(|(_, load, _)| load.least_wait > 0.0 && !results.policies.iter().any(by_limits));
-    if let Some((.., limit)) = held_back.filter(|_| share < 0.05) {
+    if let Some((.., limit)) = held_back.filter(|_| share < NOTABLE) {
         let evidence = format!(
             "More arrives than {limit} allows, but the clients hold it back, so no request is refused for it."
         );
@@ -136,8 +155,7 @@ pub(super) fn binding(scenario: &Scenario, results: &Results) -> Option<Finding>
 }
 
 pub(super) fn beyond_backoff(scenario: &Scenario, results: &Results) -> Option<Finding> {
-    let (pool, load, name) =
-        loads(results).max_by(|a, b| a.1.least_wait.total_cmp(&b.1.least_wait))?;
+    let (pool, load, name) = tightest(results)?;
     if load.least_wait < 1.0 {
         return None;
     }
@@ -148,7 +166,7 @@ pub(super) fn beyond_backoff(scenario: &Scenario, results: &Results) -> Option<F
         .filter(|it| server.pools[server.model(it.route.model).pool].name == pool.pool);
     let deadline = own.map(|traffic| traffic.deadline).max().unwrap_or(Span::FOREVER);
     let evidence = format!(
-        "At {} {name}{}, serving every job means that some wait about {} or more",
+        "At {} {name}{}, serving every job of the busiest seed means that some wait about {}",
         compact(load.limit? as f64),
         if results.demand.len() > 1 { format!(" on {}", pool.pool) } else { String::new() },
         duration(load.least_wait),
@@ -175,7 +193,7 @@ pub(super) fn lowest_tier(scenario: &Scenario, results: &Results) -> Option<Find
         })
     };
     let mut evidence = format!(
-        "The busiest minute brings {} requests{} and {} tokens{}{}.",
+        "That minute brings {} requests{} and {} tokens{}{}.",
         count(pool.requests.peak_minute as f64),
         of_limit(&pool.requests, "RPM"),
         compact(pool.tokens.peak_minute as f64),
@@ -207,9 +225,9 @@ pub(super) fn lowest_tier(scenario: &Scenario, results: &Results) -> Option<Find
     let title = match lowest(&|fit| fit.fits).as_slice() {
         [] => "No tier fits the busiest minute".to_owned(),
         tiers => format!(
-            "The lowest tier that fits is {}{}",
+            "The lowest tier that fits the busiest minute is {}{}",
             tiers.join(" or "),
-            if ramped { ", the ramp apart" } else { "" }
+            if ramped { ", but none lifts the ramp" } else { "" }
         ),
     };
     Some(Finding::new("lowest_tier", title, evidence))

@@ -94,8 +94,7 @@ pub(super) fn billed_waste(_: &Scenario, results: &Results) -> Option<Finding> {
         percent(share),
         dollars(policy.totals.wasted_cost_usd),
     );
-    Some(
-        Finding::new("billed_waste", "Abandoned work is billed", evidence)
-            .advise("Give slow replies a longer timeout rather than a retry."),
-    )
+    Some(Finding::new("billed_waste", "Abandoned work is billed", evidence).advise(
+        "Give slow replies a longer timeout, or cap retries with a budget if load slows them.",
+    ))
 }
