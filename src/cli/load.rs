@@ -126,8 +126,6 @@ impl Load {
                 Count(most)
             ));
         }
-        // Each request in flight takes a descriptor, and the usual soft limit is low.
-        _ = rlimit::increase_nofile_limit(u64::MAX);
         let settings =
             Settings { api: self.api, max_requests: self.max_requests, max_lag: self.max_lag };
         let session = Session::open(server, settings).map_err(Failure::Incomplete)?;

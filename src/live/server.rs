@@ -79,9 +79,11 @@ impl Reached {
         Ok(reached)
     }
 
-    pub(super) async fn ready(&self, seed: u64) -> Result<Ready, String> {
+    pub(super) async fn ready(&self, spec: &ServerSpec, seed: u64) -> Result<Ready, String> {
         if self.resets {
-            let body = json!({ "seed": seed }).to_string();
+            // A mock has no traffic of its own to work this out from.
+            let established = spec.ramp.and_then(|ramp| ramp.established).map(|rate| rate.0);
+            let body = json!({ "seed": seed, "established": established }).to_string();
             self.ask("POST", wire::RESET_PATH, &body, PATIENCE).await.ok_or_else(|| {
                 format!(
                     "the mock at {} could not be reset\nto use it as it is, add --no-reset",

@@ -1,6 +1,6 @@
 //! The runs of one scenario against one server, one after another, and their results.
 
-use super::http::Client;
+use super::http::{Client, make_room_for_sockets};
 use super::link::{Lags, Link};
 use super::request::Composer;
 use super::run::{Finished, Run};
@@ -66,8 +66,9 @@ pub struct Runs<'a> {
 }
 
 impl Session {
-    /// Makes sure that a running server can be reached.
+    /// Makes sure that a running server can be reached, and raises the limit on open files.
     pub fn open(server: Server, settings: Settings) -> Result<Self, String> {
+        make_room_for_sockets();
         let built = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = built.map_err(|error| format!("cannot start the event loop: {error}"))?;
         let peer = match server {
@@ -138,7 +139,7 @@ impl Runs<'_> {
         let (scenario, Session { runtime, peer, settings }) = (self.scenario, self.session);
         let ready = match peer {
             Peer::Embedded(speed) => start_mock(&scenario.server, seed, *speed)?,
-            Peer::Running(reached) => runtime.block_on(reached.ready(seed))?,
+            Peer::Running(reached) => runtime.block_on(reached.ready(&scenario.server, seed))?,
         };
         let (news, inbox) = mpsc::unbounded_channel();
         let link = Rc::new(Link {

@@ -139,3 +139,18 @@ fn a_running_mock_is_reset_for_each_policy_and_seed() {
         project.load(&["--url", &mock.base_url(), "--no-reset", "--policy", "mine"]).exits(0);
     assert_eq!((again.total("succeeded"), mock.stats().requests), (0.0, 20));
 }
+
+#[test]
+fn a_running_mock_is_told_the_traffic_that_the_ramp_has_seen() {
+    // Without that, the ramp's floor would let only the first request in.
+    let server = "tier = 'unlimited'\nramp = { floor = 1 }";
+    let mock = Mock::from_toml(server).unwrap().start().unwrap();
+    let steady =
+        burst(1, "", "max_attempts = 1").replace("burst = { count = 1 }", "constant = '50/s'");
+    let scenario =
+        "duration = '200ms'\n".to_owned() + &steady.replace("tier = 'unlimited'", server);
+    assert_eq!(
+        Project::new(&scenario).load(&["--url", &mock.base_url()]).exits(0).total("succeeded"),
+        10.0
+    );
+}

@@ -96,7 +96,7 @@ impl Mock {
 
     /// Starts afresh from time zero under `seed`, and gives the new clock. Open connections stay.
     pub fn reset(&self, seed: u64) -> Clock {
-        self.shared.reset(Some(seed))
+        self.shared.reset(Some(seed), None)
     }
 
     /// Answers the next `count` model requests with `fault`, after any faults that already wait.

@@ -39,7 +39,7 @@ pub(super) struct Shared {
 
 impl Shared {
     pub(super) fn new(settings: Settings, seed: u64) -> Self {
-        let state = Mutex::new(State::new(&settings, seed));
+        let state = Mutex::new(State::new(settings.spec.clone(), settings.pace, seed));
         Self { settings, connections: 0.into(), held: 0.into(), state }
     }
 
@@ -48,9 +48,11 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn reset(&self, seed: Option<u64>) -> Clock {
+    pub(super) fn reset(&self, seed: Option<u64>, established: Option<f64>) -> Clock {
+        let mut spec = self.settings.spec.clone();
+        established.into_iter().for_each(|rate| spec.establish(rate));
         let mut state = self.lock();
-        *state = State::new(&self.settings, seed.unwrap_or(state.seed));
+        *state = State::new(spec, self.settings.pace, seed.unwrap_or(state.seed));
         state.clock
     }
 
@@ -96,16 +98,16 @@ pub(super) struct State {
 }
 
 impl State {
-    fn new(settings: &Settings, seed: u64) -> Self {
+    fn new(spec: ServerSpec, pace: Pace, seed: u64) -> Self {
         Self {
             seed,
-            server: Server::new(settings.spec.clone(), seed),
+            server: Server::new(spec, seed),
             latencies: Stream::new(seed, &["mock", "latency"]),
             ids: Stream::new(seed, &["mock", "ids"]),
             ledger: Ledger::default(),
             store: Store::default(),
             forced: VecDeque::new(),
-            clock: Clock::start(settings.pace),
+            clock: Clock::start(pace),
         }
     }
 

@@ -14,7 +14,8 @@ pub const CHARACTERS_PER_TOKEN: u64 = 4;
 pub const SERVER_NAME: &str = "retrylab-mock";
 /// The `GET` route that any mock answers without a key, and that counts against nothing.
 pub const HEALTH_PATH: &str = "/healthz";
-/// The `POST` route that returns a mock to time zero. It takes an optional `{"seed": N}`.
+/// The `POST` route that returns a mock to time zero. It may state a `seed`, and the traffic that
+/// is `established` for the ramp.
 pub const RESET_PATH: &str = "/_mock/reset";
 /// What precedes the wait in an error's message.
 pub const TRY_AGAIN: &str = "Please try again in ";

@@ -53,6 +53,15 @@ impl Dialer {
     }
 }
 
+/// Each request in flight takes a descriptor, and the usual soft limit on those is low.
+pub(in crate::live) fn make_room_for_sockets() {
+    let _limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(0);
+    // Linux stops a thread for milliseconds each time that the table of descriptors doubles, which
+    // would be lag in the middle of a burst. One high descriptor makes it grow now.
+    #[cfg(target_os = "linux")]
+    drop(rustix::io::fcntl_dupfd_cloexec(io::stderr(), _limit.clamp(1, 1 << 16) as i32 - 1));
+}
+
 fn tls(target: &Target) -> io::Result<(TlsConnector, ServerName<'static>)> {
     let mut roots = RootCertStore::empty();
     match &target.authorities {

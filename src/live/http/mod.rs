@@ -4,7 +4,7 @@
 mod dial;
 mod framing;
 
-pub(super) use dial::Dialer;
+pub(super) use dial::{Dialer, make_room_for_sockets};
 pub(super) use framing::Sink;
 
 use bytes::BytesMut;

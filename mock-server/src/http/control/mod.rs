@@ -11,7 +11,7 @@ use super::failure::{Failure, parse_body};
 use super::outgoing::{Draft, HttpReply};
 use super::state::Shared;
 use super::{Pace, routes, wire};
-use crate::base::{Count, Problem, Span};
+use crate::base::{Count, Number, Problem, Span};
 use crate::model::Incident;
 use hyper::{HeaderMap, Method};
 use serde::Deserialize;
@@ -87,8 +87,10 @@ fn reset(shared: &Shared, body: &[u8]) -> Result<Value, Failure> {
     #[serde(deny_unknown_fields)]
     struct Reset {
         seed: Option<u64>,
+        established: Option<Number>,
     }
-    shared.reset(parse_body::<Reset>(body)?.seed);
+    let Reset { seed, established } = parse_body(body)?;
+    shared.reset(seed, established.map(|rate| rate.0));
     Ok(json!({ "seed": shared.lock().seed }))
 }
 
