@@ -34,8 +34,15 @@ fn a_run_that_cannot_keep_up_says_so_and_exits_3() {
         "drain = '300d'\n[server]",
         1,
     ));
-    let mut command =
-        project.retrylab(&["load", "scenario.toml", "--format", "json", "--speed", "1000000"]);
+    let mut command = project.retrylab(&[
+        "load",
+        "scenario.toml",
+        "--format",
+        "json",
+        "--speed",
+        "1000000",
+        "--no-report",
+    ]);
     let live =
         crate::support::Ran::from(command.output().unwrap()).exits(3).says("could not keep up");
     assert_eq!(live.json["kept_up"], false);
@@ -77,7 +84,7 @@ fn running_out_of_descriptors_is_not_blamed_on_the_server() {
     let mock = retrylab_mock::Mock::tier("unlimited").unwrap().start().unwrap();
     let project =
         Project::new(&burst(200, "", "").replace("first_token = '0s'", "first_token = '1m'"));
-    let script = r#"ulimit -n 64; "$0" load scenario.toml --format json --url "$1""#;
+    let script = r#"ulimit -n 64; "$0" load scenario.toml --format json --no-report --url "$1""#;
     let mut command = std::process::Command::new("sh");
     command
         .args(["-c", script, crate::support::RETRYLAB, &mock.base_url()])

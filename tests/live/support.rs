@@ -41,6 +41,10 @@ impl Project {
         if !options.contains(&"--max-lag") {
             command.args(["--max-lag", "300d"]);
         }
+        // Charts are slow to draw in a debug build.
+        if !options.contains(&"--out") {
+            command.arg("--no-report");
+        }
         command.args(options);
         command
     }
@@ -50,7 +54,7 @@ impl Project {
     }
 
     pub(crate) fn simulate(&self) -> Ran {
-        self.retrylab(&["run", "scenario.toml", "--format", "json", "--runs", "1"])
+        self.retrylab(&["run", "scenario.toml", "--format", "json", "--runs", "1", "--no-report"])
             .output()
             .unwrap()
             .into()
