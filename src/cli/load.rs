@@ -11,7 +11,7 @@ use clap::{Args, value_parser};
 use progress::Progress;
 use retrylab::fleet::Observer;
 use retrylab::live::{self, Api, BaseUrl, Consent, Runs, Server, Session, Settings, Target};
-use retrylab::report::{self, AttemptLog, Live, Report, numbers};
+use retrylab::report::{self, AttemptLog, Live, Report};
 use retrylab::results::Difference;
 use retrylab::scenario::{Scenario, Source};
 use retrylab_mock::base::{Count, Span};
@@ -120,9 +120,10 @@ impl Load {
             && !target.url().is_loopback()
         {
             let dollars = live::costliest_request(&scenario, self.api).dollars() * most as f64;
-            let (cost, url) = (numbers::dollars(dollars), target.url());
+            // Rounded up, because it is a bound.
+            let (cost, url) = ((dollars * 100.0).ceil() / 100.0, target.url());
             note(&format!(
-                "At most {} requests to {url}, costing at most {cost} at the scenario's prices.",
+                "At most {} requests to {url}, costing at most ${cost:.2} at the scenario's prices.",
                 Count(most)
             ));
         }

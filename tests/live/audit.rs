@@ -28,8 +28,8 @@ fn broken(ran: &Ran) -> Vec<&str> {
 
 /// Whether the process whose id is in `pid` has ended; nobody may have collected it yet.
 fn has_ended(project: &Project) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", project.read("pid").trim()]).output();
-    state.unwrap().stdout.trim_ascii().first().is_none_or(|&state| state == b'Z')
+    let status = std::fs::read_to_string(format!("/proc/{}/status", project.read("pid").trim()));
+    status.map_or(true, |status| status.contains("zombie"))
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `load` and `audit` as users run them, against servers of the tests' own on loopback.
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod audit;
 mod parity;
 mod replies;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 #[track_caller]
 fn same_as_simulated(scenario: &str, options: &[&str]) -> Ran {
-    let project = Project::new(scenario);
+    let project = Project::new(&format!("drain = '300d'\n{scenario}"));
     let (live, simulated) = (project.load(options).exits(0), project.simulate().exits(0));
     for key in [
         "succeeded",
@@ -104,11 +104,12 @@ fn batches_go_through_the_files_and_batches_routes() {
 #[test]
 fn each_form_of_hint_is_waited_out() {
     for form in ["seconds", "milliseconds", "date", "message"] {
-        let scenario = burst(1, "", "max_attempts = 2\nbackoff = { base = '0s' }").replacen(
-            "latency",
-            &format!("retry_after = '{form}'\nlatency"),
-            1,
-        ) + &incident("error = 'rpm'\nretry_after = '5m'");
+        let scenario =
+            burst(1, "", "max_attempts = 2\ntimeout = 'none'\nbackoff = { base = '0s' }").replacen(
+                "latency",
+                &format!("retry_after = '{form}'\nlatency"),
+                1,
+            ) + &incident("error = 'rpm'\nretry_after = '5m'");
         let live = same_as_simulated(&scenario, &["--speed", "2000"]);
         assert!(live.total("finish") >= 300.0, "{form}");
     }
