@@ -14,6 +14,11 @@ fn is_ours(path: &Path) -> bool {
         && (head.is_empty() || report::is_ours(&head))
 }
 
+fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| path.starts_with(it))
+        || (path.exists() && !path.is_file())
+}
+
 fn foreign(path: &Path) -> Failure {
     Failure::bad_input(format!(
         "{} exists, and retrylab did not write it\nmove it, or send the output elsewhere",
@@ -33,7 +38,7 @@ impl Draft {
     /// For a path that the user named, which may be a link such as `/dev/stdout`.
     pub(super) fn named(path: &Path) -> Result<Self, Failure> {
         let failed = |error| Failure::writing(path, &error);
-        if path.starts_with("/dev") || (path.exists() && !path.is_file()) {
+        if is_stream(path) {
             let file = fs::File::options().append(true).open(path).map_err(failed)?;
             return Ok(Self { path: path.to_owned(), file, temporary: None });
         }
@@ -44,9 +49,16 @@ impl Draft {
         Self::beside(&path.canonicalize().unwrap_or_else(|_| path.to_owned())).map_err(failed)
     }
 
+    /// Fails as [`named`](Self::named) would, and leaves nothing behind. A pipe can be opened only once.
+    pub(super) fn try_out(path: &Path) -> Result<(), Failure> {
+        if is_stream(path) && !path.is_dir() { Ok(()) } else { Self::named(path).map(drop) }
+    }
+
     fn beside(path: &Path) -> io::Result<Self> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let temporary = path.with_file_name(format!(".{name}.{}.part", std::process::id()));
+        // In a container, a killed run had the same process id.
+        _ = fs::remove_file(&temporary);
         let file = fs::File::create_new(&temporary)?;
         Ok(Self { path: path.to_owned(), file, temporary: Some(temporary) })
     }

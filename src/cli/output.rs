@@ -72,7 +72,7 @@ impl OutputOptions {
     ) -> Result<Output<'_>, Failure> {
         let baselines =
             self.baseline.as_deref().map(|path| Baselines::read(path, scenarios)).transpose()?;
-        let junit = self.junit.as_deref().map(Draft::named).transpose()?;
+        self.junit.as_deref().map_or(Ok(()), Draft::try_out)?;
         let root = self.out.clone().unwrap_or(USUAL_FOLDER.into());
         let paths = match (scenarios, &self.out) {
             _ if self.no_report => Vec::new(),
@@ -92,7 +92,7 @@ impl OutputOptions {
                 .collect::<Result<Vec<_>, _>>()?
                 .into_iter(),
             baselines,
-            junit: junit.map(|draft| (draft, JUnit::default())),
+            junit: self.junit.as_deref().map(|path| (path, JUnit::default())),
             overview: several.then(Overview::default),
             printed: false,
             compared: 0,
@@ -124,7 +124,7 @@ pub(super) struct Output<'a> {
     root: Option<Folder>,
     folders: std::vec::IntoIter<Folder>,
     baselines: Option<Baselines>,
-    junit: Option<(Draft, JUnit)>,
+    junit: Option<(&'a Path, JUnit)>,
     overview: Option<Overview>,
     printed: bool,
     /// Figures that were set beside the baseline.
@@ -155,8 +155,8 @@ impl Output<'_> {
 
     /// Writes what covers all the scenarios.
     pub(super) fn finish(mut self) -> Result<Outcome, Failure> {
-        if let Some((draft, junit)) = self.junit.take() {
-            draft.write(junit.finish().as_bytes())?.keep()?;
+        if let Some((path, junit)) = self.junit.take() {
+            Draft::named(path)?.write(junit.finish().as_bytes())?.keep()?;
         }
         if let Some((text, markdown)) = self.overview.take().map(Overview::finish) {
             if let Some(root) = &self.root {

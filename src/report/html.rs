@@ -10,7 +10,27 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 /// A scenario that is longer than this is cut short on the page.
 const LONGEST_LISTING: usize = 50_000;
 
+/// Bytes in a page, so that it can be attached anywhere.
+const LARGEST: usize = 2_000_000;
+
+/// What a page may spend on each chart and table.
+#[derive(Clone, Copy)]
+struct Room {
+    /// Whether charts are drawn a second time, for phones.
+    narrow_charts: bool,
+    rows: usize,
+}
+
 pub(super) fn render(document: &Document) -> String {
+    let full = page(document, Room { narrow_charts: true, rows: usize::MAX });
+    if full.len() < LARGEST {
+        full
+    } else {
+        page(document, Room { narrow_charts: false, rows: 32 })
+    }
+}
+
+fn page(document: &Document, room: Room) -> String {
     let headings = document.blocks.iter().filter_map(|block| match block {
         Block::Heading(title) => Some(title),
         _ => None,
@@ -33,7 +53,7 @@ pub(super) fn render(document: &Document) -> String {
                     p.note { (printable(&document.context)) }
                     nav { @for title in headings { a href={ "#" (anchor(title)) } { (title) } } }
                 }
-                main { (blocks(&document.blocks)) }
+                main { (blocks(&document.blocks, room)) }
             }
         }
     };
@@ -44,7 +64,7 @@ fn anchor(title: &str) -> String {
     title.to_lowercase().replace(' ', "-")
 }
 
-fn blocks(all: &[Block]) -> Markup {
+fn blocks(all: &[Block], room: Room) -> Markup {
     html! {
         @for block in all {
             @match block {
@@ -66,14 +86,14 @@ fn blocks(all: &[Block]) -> Markup {
                         }
                     }
                 },
-                Block::Table(content) => (table(content)),
+                Block::Table(content) => (table(content, room.rows)),
                 Block::Command(command) => pre { (command.to_string()) },
                 Block::Listing(text) => pre { (listing(text)) },
                 Block::Chart(chart) => figure role="img" aria-label=(printable(&chart.title)) {
-                    div.wide { (PreEscaped(chart.svg(Layout::WIDE))) }
-                    div.narrow { (PreEscaped(chart.svg(Layout::NARROW))) }
+                    div.wide[room.narrow_charts] { (PreEscaped(chart.svg(Layout::WIDE))) }
+                    @if room.narrow_charts { div.narrow { (PreEscaped(chart.svg(Layout::NARROW))) } }
                 },
-                Block::Folded(title, inner) => details { summary { (printable(title)) } (blocks(inner)) },
+                Block::Folded(title, inner) => details { summary { (printable(title)) } (blocks(inner, room)) },
             }
         }
     }
@@ -88,7 +108,7 @@ fn listing(text: &str) -> String {
         .join("\n")
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &Table, rows: usize) -> Markup {
     let class = |at: usize| {
         table.columns.get(at).filter(|(_, align)| *align == Align::Left).map(|_| "words")
     };
@@ -98,7 +118,7 @@ fn table(table: &Table) -> Markup {
                 thead { tr { @for (at, (title, _)) in table.columns.iter().enumerate() {
                     th class=[class(at)] { (printable(title)) }
                 } } }
-                tbody { @for row in &table.rows { tr { @for (at, cell) in row.iter().enumerate() {
+                tbody { @for row in table.rows.iter().take(rows) { tr { @for (at, cell) in row.iter().enumerate() {
                     td class=[cell.colour.map(|_| "words policy").or(class(at))] {
                         @if let Some(colour) = cell.colour { i style={ "background:" (colour.to_string()) } {} }
                         @if cell.alarming { b { (printable(&cell.text)) } } @else { (printable(&cell.text)) }
@@ -107,5 +127,6 @@ fn table(table: &Table) -> Markup {
                 } } } }
             }
         }
+        @if table.rows.len() > rows { p.note { "The first " (rows) " rows. The JSON has them all." } }
     }
 }

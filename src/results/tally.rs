@@ -11,7 +11,8 @@ const NANOSECONDS_PER_STEP: u64 = 1000;
 /// A distribution of durations: exact mean and extremes, and percentiles to three digits.
 #[derive(Clone, Debug)]
 pub struct Durations {
-    microseconds: Histogram<u64>,
+    /// `None` until the first: most tallies never need one, and an empty one takes 16 KiB.
+    microseconds: Option<Histogram<u64>>,
     sum: u128,
     shortest: Span,
     longest: Span,
@@ -19,8 +20,7 @@ pub struct Durations {
 
 impl Default for Durations {
     fn default() -> Self {
-        let microseconds = Histogram::new(3).expect("three digits is a supported precision");
-        Self { microseconds, sum: 0, shortest: Span::FOREVER, longest: Span::ZERO }
+        Self { microseconds: None, sum: 0, shortest: Span::FOREVER, longest: Span::ZERO }
     }
 }
 
@@ -29,6 +29,9 @@ impl Durations {
     #[inline]
     pub fn record(&mut self, span: Span) {
         self.microseconds
+            .get_or_insert_with(|| {
+                Histogram::new(3).expect("three digits is a supported precision")
+            })
             .record(span.0 / NANOSECONDS_PER_STEP)
             .expect("the histogram grows as needed");
         self.sum += u128::from(span.0);
@@ -38,10 +41,9 @@ impl Durations {
 
     /// Adds all of `other`.
     pub fn merge(&mut self, other: &Self) {
-        if self.count() == 0 {
-            return self.clone_from(other);
-        }
-        self.microseconds.add(&other.microseconds).expect("the histogram grows as needed");
+        let Some(own) = &mut self.microseconds else { return self.clone_from(other) };
+        let Some(others) = &other.microseconds else { return };
+        own.add(others).expect("the histogram grows as needed");
         self.sum += other.sum;
         self.shortest = self.shortest.min(other.shortest);
         self.longest = self.longest.max(other.longest);
@@ -49,7 +51,7 @@ impl Durations {
 
     /// How many were recorded.
     pub fn count(&self) -> u64 {
-        self.microseconds.len()
+        self.microseconds.as_ref().map_or(0, Histogram::len)
     }
 
     /// `None` if there are none.
@@ -59,11 +61,11 @@ impl Durations {
 
     /// The duration that this share, from 0 to 1, does not exceed; `None` if there are none.
     pub fn quantile(&self, share: f64) -> Option<Span> {
-        (self.count() > 0).then(|| match share {
+        self.microseconds.as_ref().map(|microseconds| match share {
             1.0.. => self.longest,
             _ => {
                 let top_of_bucket =
-                    Span(self.microseconds.value_at_quantile(share) * NANOSECONDS_PER_STEP);
+                    Span(microseconds.value_at_quantile(share) * NANOSECONDS_PER_STEP);
                 top_of_bucket.clamp(self.shortest, self.longest)
             }
         })

@@ -126,9 +126,9 @@ impl Timeline {
         Some(peak(|slice| slice.first_attempts + slice.retries)? as f64 / new as f64)
     }
 
-    /// Without the slices that are more than a minute after the last arrival.
-    pub fn until_last_arrival(&self) -> Self {
-        let last = self.slices.iter().rposition(|slice| slice.arrivals > 0).unwrap_or(0);
+    /// Without the slices that are more than a minute after the last that `counts`.
+    pub fn until_last(&self, counts: fn(&Slice) -> bool) -> Self {
+        let last = self.slices.iter().rposition(counts).unwrap_or(0);
         let slices = self.slices.iter().take(last + 2 + (Span::MINUTE.0 / self.width.0) as usize);
         Self { width: self.width, slices: slices.copied().collect(), recent: (0, Time::ZERO) }
     }

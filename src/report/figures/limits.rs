@@ -1,12 +1,13 @@
 //! Throughput and demand against the limits, each in the unit that its limit counts.
 
-use super::{Figures, Track};
+use super::{Figures, Track, sends};
 use crate::report::chart::{Chart, Colour, Key, Mark, Panel, Series};
 use crate::report::series::align;
-use crate::results::Results;
-use crate::results::numbers::compact;
+use crate::results::numbers::{compact, listed};
+use crate::results::{Results, Slice};
 use crate::scenario::Scenario;
 use retrylab_mock::base::Count;
+use retrylab_mock::model::ProjectConfig;
 
 /// A limit that is further above the data than this would flatten them, and is left off.
 const FARTHEST_LIMIT: f64 = 5.0;
@@ -34,30 +35,50 @@ fn limit_line(
 }
 
 impl Figures<'_> {
+    /// A count per minute in a pale area, and a part of it in a solid one.
+    fn stacked(
+        &self,
+        tracks: &[Track],
+        whole: fn(&Slice) -> u64,
+        part: fn(&Slice) -> u64,
+    ) -> Vec<Panel> {
+        self.panels(tracks, Self::succeed, |track| {
+            let areas = [(track.colour.pale(), whole), (track.colour, part)];
+            areas
+                .map(|(colour, count)| Series::new(Mark::Area, colour, track.per_minute(count)))
+                .into()
+        })
+    }
+
+    /// Each covers only a part of what is drawn, so it gets words and no line.
+    fn project_limits(&self, unit: &str, limit: fn(&ProjectConfig) -> Option<Count>) -> String {
+        let projects = self.scenario.server.projects.iter();
+        let limits = projects.filter_map(|(name, project)| {
+            Some(format!("{} {unit} for {name}", compact(limit(project)?.0 as f64)))
+        });
+        match &limits.collect::<Vec<_>>()[..] {
+            [] => String::new(),
+            limits => format!(" Projects' limits are not drawn: {}.", listed(limits)),
+        }
+    }
+
     /// The ramp covers all pools together, so it can share a chart only with the only pool.
     pub(super) fn tokens(&self, pool: usize, name: String, to: &str, only_pool: bool) -> Chart {
-        let tracks = self.tracks(Some(pool));
-        let mut panels = self.panels(&tracks, Self::succeed, |track| {
-            vec![
-                Series::new(
-                    Mark::Area,
-                    track.colour.pale(),
-                    track.per_minute(|it| it.admitted_tokens),
-                ),
-                Series::new(Mark::Area, track.colour, track.per_minute(|it| it.admitted_input)),
-            ]
-        });
+        let tracks = self.tracks(Some(pool), sends);
+        let mut panels = self.stacked(&tracks, |it| it.admitted_tokens, |it| it.admitted_input);
         let mut legend = vec![
             Key::new(Mark::Area, Colour::GREY, "input (solid)"),
             Key::new(Mark::Area, Colour::GREY.pale(), "output and reserved, on top (pale)"),
         ];
         let limit = self.scenario.server.pools[pool].limits.tpm;
-        let peak = Panel::heights(&panels).fold(0.0, f64::max);
-        // Under a lower token limit the ramp cannot bind.
+        let inputs = tracks.iter().flat_map(|track| track.per_minute(|it| it.admitted_input));
+        let peak = inputs.filter_map(|(_, tokens)| tokens).fold(0.0, f64::max);
+        let met = self.policies.iter().any(|(_, it)| it.totals.replies.get("slow_down") > 0.0);
+        // Far above the input, or under a lower token limit, its line would only mislead.
         let ramp = self.scenario.server.ramp.filter(|ramp| {
-            only_pool
-                && limit.is_none_or(|limit| limit.0 > ramp.floor.0)
-                && ramp.floor.0 as f64 <= FARTHEST_LIMIT * peak
+            let is_near = limit.is_none_or(|limit| limit.0 > ramp.floor.0)
+                && ramp.floor.0 as f64 <= 2.0 * peak;
+            only_pool && (met || is_near)
         });
         let mut subtitle =
             "Tokens admitted in the last 60 seconds. TPM limits the whole height".to_owned();
@@ -71,6 +92,7 @@ impl Figures<'_> {
         }
         let absent = limit_line("TPM", limit, &mut panels, &mut legend);
         subtitle += &format!(". Unused allowance lets a burst pass above a line. {absent}");
+        subtitle += &self.project_limits("TPM", |project| project.tpm);
         self.chart(
             &name,
             &format!("Throughput in tokens{to}"),
@@ -81,17 +103,9 @@ impl Figures<'_> {
     }
 
     pub(super) fn requests(&self, pool: usize, name: String, to: &str) -> Chart {
-        let tracks = self.tracks(Some(pool));
-        let mut panels = self.panels(&tracks, Self::succeed, |track| {
-            vec![
-                Series::new(
-                    Mark::Area,
-                    track.colour.pale(),
-                    track.per_minute(|it| it.first_attempts + it.retries - it.batched),
-                ),
-                Series::new(Mark::Area, track.colour, track.per_minute(|it| it.admitted)),
-            ]
-        });
+        let tracks = self.tracks(Some(pool), sends);
+        let sent = |it: &Slice| it.first_attempts + it.retries - it.batched;
+        let mut panels = self.stacked(&tracks, sent, |it| it.admitted);
         let mut legend = vec![
             Key::new(Mark::Area, Colour::GREY, "admitted (solid)"),
             Key::new(Mark::Area, Colour::GREY.pale(), "refused, on top (pale)"),
@@ -104,7 +118,7 @@ impl Figures<'_> {
         );
         let subtitle = format!(
             "Requests sent in the last 60 seconds. One that a later limit refuses still counts against RPM. {absent}"
-        );
+        ) + &self.project_limits("RPM", |project| project.rpm);
         self.chart(
             &name,
             &format!("Throughput in requests{to}"),
@@ -115,7 +129,7 @@ impl Figures<'_> {
     }
 
     pub(super) fn ramp(&self) -> Chart {
-        let tracks = self.tracks(None);
+        let tracks = self.tracks(None, sends);
         let panels = self.panels(&tracks, Self::succeed, |track| {
             vec![
                 Series::new(Mark::Area, track.colour, track.per_minute(|it| it.admitted_input)),
@@ -139,7 +153,8 @@ pub(in crate::report) fn demand(scenario: &Scenario, results: &Results) -> Optio
     let figures = Figures::new(scenario, results);
     let policy = results.policies.iter().min_by_key(|policy| policy.timeline().width())?;
     let pools = figures.pools();
-    let timelines = pools.iter().map(|&(at, _)| policy.timelines[at].until_last_arrival());
+    let timelines =
+        pools.iter().map(|&(at, _)| policy.timelines[at].until_last(|slice| slice.arrivals > 0));
     let runs = policy.tally.runs.max(1) as f64;
     let tracks = align(timelines.collect(), 400).into_iter().map(|timeline| Track {
         colour: Colour::GREY,

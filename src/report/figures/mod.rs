@@ -10,7 +10,7 @@ pub(super) use policies::worst_jobs;
 use super::chart::{Axis, Band, Body, Chart, Colour, Key, Lines, Panel, Series};
 use super::series::align;
 use crate::results::numbers::{counted, or_none, percent};
-use crate::results::{PolicyResult, Results};
+use crate::results::{PolicyResult, Results, Slice};
 use crate::scenario::Scenario;
 use retrylab_mock::model::PoolSpec;
 use track::Track;
@@ -39,6 +39,11 @@ pub(super) fn names() -> Vec<String> {
 
 fn pool_name(stem: &str, position: usize) -> String {
     if position == 0 { stem.to_owned() } else { format!("{stem}-{}", position + 1) }
+}
+
+/// Hours of waiting for a batch would squeeze a chart of requests into a corner.
+fn sends(slice: &Slice) -> bool {
+    slice.first_attempts + slice.retries > 0
 }
 
 struct Figures<'a> {
@@ -105,7 +110,7 @@ impl<'a> Figures<'a> {
         let is_used = |at: usize| {
             let mut slices =
                 self.policies.iter().flat_map(|(_, policy)| policy.timelines[at].slices());
-            slices.any(|slice| slice.arrivals + slice.first_attempts + slice.retries > 0)
+            slices.any(|slice| slice.arrivals > 0 || sends(slice))
         };
         self.scenario
             .server
@@ -117,11 +122,13 @@ impl<'a> Figures<'a> {
             .collect()
     }
 
-    /// Of one pool or of all, on one time axis.
-    fn tracks(&self, pool: Option<usize>) -> Vec<Track> {
-        let whole = self.policies.iter().map(|(_, policy)| policy.timeline());
-        let part =
-            self.policies.iter().filter_map(|(_, policy)| Some(policy.timelines[pool?].clone()));
+    /// Of one pool or of all, on one time axis that ends soon after the last slice that `counts`.
+    fn tracks(&self, pool: Option<usize>, counts: fn(&Slice) -> bool) -> Vec<Track> {
+        let whole = self.policies.iter().map(|(_, policy)| policy.timeline().until_last(counts));
+        let part = self
+            .policies
+            .iter()
+            .filter_map(|(_, policy)| Some(policy.timelines[pool?].until_last(counts)));
         let timelines =
             align(part.chain(whole).collect(), (SLICES / self.policies.len().max(1)).min(400));
         let tracks = timelines.into_iter().zip(&self.policies);

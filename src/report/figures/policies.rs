@@ -1,6 +1,6 @@
 //! What each policy costs in time and in attempts.
 
-use super::Figures;
+use super::{Figures, sends};
 use crate::report::chart::{
     Axis, Bar, BarGroup, Bars, Body, Chart, Colour, Key, Lines, Mark, Panel, Piece, Series,
 };
@@ -46,7 +46,7 @@ impl Figures<'_> {
     }
 
     pub(super) fn attempts(&self) -> Chart {
-        let tracks = self.tracks(None);
+        let tracks = self.tracks(None, |_| true);
         let panels = self.panels(&tracks, Self::succeed, |track| {
             vec![
                 Series::new(
@@ -74,7 +74,7 @@ impl Figures<'_> {
     }
 
     pub(super) fn wasted_retries(&self) -> Chart {
-        let tracks = self.tracks(None);
+        let tracks = self.tracks(None, sends);
         let total =
             |policy: &PolicyResult| format!("{} in all", count(policy.totals.wasted_retries));
         let panels = self.panels(&tracks, total, |track| {
@@ -140,7 +140,7 @@ impl Figures<'_> {
     }
 
     pub(super) fn backlog(&self) -> Chart {
-        let tracks = self.tracks(None);
+        let tracks = self.tracks(None, |_| true);
         let curves = tracks.iter().zip(&self.policies).map(|(track, (_, policy))| {
             let mut points =
                 track.at_ends(track.timeline.backlog().map(|jobs| Some(jobs as f64 / track.runs)));

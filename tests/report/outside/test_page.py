@@ -61,3 +61,13 @@ def test_page_is_quiet_self_contained_and_fits(retrylab, browser, tmp_path, name
         page.evaluate("document.querySelectorAll('details').forEach(it => it.open = false)")
     page.close()
     assert noise == []
+
+
+def test_the_largest_comparison_stays_under_two_megabytes(retrylab, tmp_path):
+    traffic = "[[traffic]]\narrivals.poisson = '1/s'\nmodel = 'm{}'\ninput_tokens.exponential = 9e3\noutput_tokens=9\n"
+    policy = "[[policy]]\nname = 'policy-{0}'\nmax_attempts = {0}\n"
+    text = "duration = '6m'\nruns = 2\nserver = { rpm = 200, tpm = '2M', models = { m0 = {}, m1 = {}, m2 = {} } }\n"
+    text += "".join(traffic.format(at % 3) for at in range(14)) + "".join(policy.format(at + 1) for at in range(100))
+    (tmp_path / "large.toml").write_text(text)
+    retrylab("run", tmp_path / "large.toml", "--out", tmp_path, "--no-robustness")
+    assert (tmp_path / "report.html").stat().st_size < 2_000_000
