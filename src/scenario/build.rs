@@ -2,7 +2,7 @@
 
 use super::config::CheckConfig;
 use super::document::{Document, preset_table, read};
-use super::{Check, Options, Scenario, ScenarioConfig, limits};
+use super::{Check, Options, Scenario, ScenarioConfig, Source, limits, secrets};
 use crate::policy::{self, Policy, PolicyConfig};
 use crate::results::{Metrics, Scope};
 use crate::traffic::{Arrivals, Extent, Traffic, TrafficConfig};
@@ -56,8 +56,14 @@ pub(super) fn scenario(
     options.set.iter().for_each(|setting| hash.update(format!("\n{setting}")));
     Ok(Scenario {
         name: config.name.unwrap_or_else(|| document.source.stem.clone()),
-        source: document.source.clone(),
-        options: options.clone(),
+        source: Source {
+            text: secrets::text_without_keys(&document.source.text),
+            ..document.source.clone()
+        },
+        options: Options {
+            set: options.set.iter().map(|it| secrets::setting_without_keys(it)).collect(),
+            ..options.clone()
+        },
         sha256: format!("{:x}", hash.finalize()),
         extent,
         drain: config.drain.unwrap_or(Span::DAY),

@@ -5,6 +5,7 @@ mod config;
 mod document;
 mod error;
 pub mod limits;
+mod secrets;
 mod set;
 mod source;
 
@@ -52,7 +53,7 @@ pub struct Check {
 pub struct Scenario {
     /// The title of the results.
     pub name: String,
-    /// The text that it was made from.
+    /// The text that it was made from, without any API keys.
     pub source: Source,
     /// What the command line changed.
     pub options: Options,

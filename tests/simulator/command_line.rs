@@ -138,3 +138,37 @@ fn whatever_is_listed_can_be_shown() {
     }
     assert_eq!(retrylab(&folder, &["show", "midnight"]).code, 2);
 }
+
+#[test]
+fn api_keys_stay_out_of_every_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = format!(
+        "{OPEN}, keys = ['sk-secret-1'], projects.own.keys = ['sk-secret-2', 'sk-secret-3']"
+    );
+    let text = scenario(
+        "runs = 1\ncheck = [{ expect = 'jobs == 0' }]",
+        &server,
+        "arrivals.burst.count = 1",
+        "",
+    );
+    std::fs::write(folder.path().join("my.toml"), text).unwrap();
+    let settings = [
+        "--set=server.keys.0=sk-secret-4",
+        "--set=server.projects.other={ keys = ['sk-secret-5'] }",
+    ];
+    let finished = retrylab(
+        folder.path(),
+        &[&["run", "my.toml", "--out=out", "--junit=out/junit.xml"][..], &settings].concat(),
+    );
+    assert_eq!(finished.code, 1, "{}", finished.stderr);
+    let files = std::fs::read_dir(folder.path().join("out")).unwrap();
+    let written: Vec<String> =
+        files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok()).collect();
+    assert!(written.iter().any(|text| text.contains("projects.own.keys = []")));
+    assert!(
+        written
+            .iter()
+            .chain([&finished.stdout, &finished.stderr])
+            .all(|text| !text.contains("sk-secret"))
+    );
+}

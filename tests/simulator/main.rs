@@ -5,6 +5,7 @@ mod bundled;
 mod closed_forms;
 mod command_line;
 mod determinism;
+mod docs;
 mod fleet;
 mod gates;
 mod presets;

@@ -110,7 +110,7 @@ fn a_batch_file_is_a_backlog_with_estimated_input() {
            {"custom_id":"d","body":{"input":[{"content":[{"type":"input_text","text":"1234"},{"image_url":"data:AAAAAAAA"}]}]}}"#,
         "",
     );
-    assert_eq!(requests(&trace), [(0, 3, 0), (0, 3, 0), (0, 5, 0), (0, 1, 0)]);
+    assert_eq!(requests(&trace), [(0, 3, 0), (0, 3, 0), (0, 5, 0), (0, 1 + 765, 0)]);
     assert_eq!(rows(&trace, 1).iter().map(|row| row.size.cap.0).collect::<Vec<_>>(), [50, 7, 0, 0]);
     let provides =
         Provides { input: true, output: false, cached: false, max_tokens: true, times: false };

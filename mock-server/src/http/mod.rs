@@ -14,6 +14,7 @@ mod control;
 mod failure;
 mod mock;
 mod outgoing;
+pub mod prompt;
 mod routes;
 mod state;
 pub mod wire;

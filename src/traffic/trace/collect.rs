@@ -1,12 +1,12 @@
 //! The rules for one row, whichever kind of file it came from.
 
-use super::BYTES_PER_TOKEN;
 use super::config::{Field, TimeUnit, TraceConfig};
 use super::entries::{Entries, Entry};
 use super::mapping::{Mapping, Record};
 use super::source::Fault;
 use super::values::{Values, is_time_of_day};
 use retrylab_mock::base::{Count, Span, Time};
+use retrylab_mock::http::prompt::Length;
 use std::collections::BTreeMap;
 
 const MOST_ROWS: u64 = 100_000_000;
@@ -81,7 +81,7 @@ impl<'a> Collector<'a> {
             width: self.width(record, at)?,
             requests,
             input: self.tokens(record, Field::Input, requests)?
-                + record.prompt.div_ceil(BYTES_PER_TOKEN),
+                + Length(record.prompt).tokens().count(),
             output: self.tokens(record, Field::Output, requests)?,
             cached: self.tokens(record, Field::Cached, requests)?,
             cap: self.tokens(record, Field::MaxTokens, 1)?,

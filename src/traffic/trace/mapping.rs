@@ -2,6 +2,7 @@
 
 use super::config::{Field, TimeUnit, TraceConfig};
 use retrylab_mock::base::{Problem, find_keyword, suggestion};
+use retrylab_mock::http::prompt::Length;
 use serde::Deserialize;
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -19,6 +20,9 @@ pub(super) struct Format {
     /// Columns whose text gives an estimate of the input.
     #[serde(default)]
     prompt: Vec<String>,
+    /// Columns that add to that estimate as the JSON that they are.
+    #[serde(default)]
+    prompt_json: Vec<String>,
     /// Columns that are true in rows that never met the rate limits, each with the reason.
     #[serde(default)]
     leave_out: BTreeMap<String, String>,
@@ -54,6 +58,7 @@ fn split_unit(name: &str) -> (&str, Option<TimeUnit>) {
 pub(super) enum Role {
     Field(Field),
     Prompt,
+    PromptJson,
     /// Rows where this is true are left out, for the reason given.
     LeaveOut(&'static str),
     /// Rows with any other value are left out.
@@ -118,6 +123,7 @@ impl Mapping {
         }
         if !mapping.has(Field::Input) {
             format.prompt.iter().for_each(|name| mapping.add(name, Role::Prompt));
+            format.prompt_json.iter().for_each(|name| mapping.add(name, Role::PromptJson));
         }
         for (name, reason) in &format.leave_out {
             mapping.add(name, Role::LeaveOut(reason));
@@ -224,7 +230,7 @@ fn printable(names: &[String]) -> Vec<&str> {
 pub(super) struct Record<'a> {
     /// For each field, the position of its column in the mapping, and its text.
     cells: [Option<(usize, &'a [u8])>; Field::ALL.len()],
-    /// Bytes of prompt text.
+    /// Characters of prompt text.
     pub(super) prompt: u64,
     pub(super) left_out: Option<&'static str>,
     /// How many of the `only` conditions hold.
@@ -245,7 +251,9 @@ impl<'a> Record<'a> {
                     *cell = Some((position, value));
                 }
             }
-            Role::Prompt => self.prompt += value.len() as u64,
+            Role::Prompt | Role::PromptJson => {
+                self.prompt += Length::of(&String::from_utf8_lossy(value)).0
+            }
             Role::LeaveOut(reason) if ["true", "t", "1", "1.0", "yes"].into_iter().any(is) => {
                 self.left_out = Some(reason);
             }

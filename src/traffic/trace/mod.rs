@@ -29,9 +29,6 @@ use rows::replayed;
 use source::Source;
 use std::path::Path;
 
-/// OpenAI's rule of thumb for English text.
-const BYTES_PER_TOKEN: u64 = 4;
-
 /// What a file brings. The traffic's own settings supply the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Provides {

@@ -2,9 +2,9 @@
 
 use super::ask::{self, Ask, Shape, Word};
 use super::completion::{Completion, Content};
-use super::prompt::Length;
 use crate::base::{Stream, Tokens};
 use crate::http::failure::{Failure, parse_body, parse_part};
+use crate::http::prompt::Length;
 use crate::http::put::Json;
 use crate::model::ServiceTier;
 use base64::{Engine, engine::general_purpose::STANDARD};

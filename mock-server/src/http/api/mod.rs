@@ -9,7 +9,6 @@ mod embeddings;
 mod files;
 mod inference;
 mod models;
-mod prompt;
 mod refusal;
 mod responses;
 mod schema;

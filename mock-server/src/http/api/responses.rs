@@ -2,11 +2,11 @@
 
 use super::ask::{self, Ask, Shape, Word};
 use super::completion::Completion;
-use super::prompt::Length;
 use super::stream::Events;
 use super::tools::Constraints;
 use crate::base::Tokens;
 use crate::http::failure::{Failure, parse_body};
+use crate::http::prompt::Length;
 use crate::http::put::Json;
 use bytes::BytesMut;
 use serde::Deserialize;

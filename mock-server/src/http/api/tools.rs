@@ -1,9 +1,9 @@
 //! Tools and output formats, in the spellings of both Chat and Responses.
 
 use super::completion::Content;
-use super::prompt::Length;
 use super::schema;
 use crate::http::failure::{Failure, excerpt, parse_part};
+use crate::http::prompt::Length;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

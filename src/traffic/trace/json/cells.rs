@@ -2,11 +2,11 @@
 
 use super::objects::Object;
 use super::{DEEPEST, LISTS, listed_rows};
-use crate::traffic::trace::BYTES_PER_TOKEN;
 use crate::traffic::trace::mapping::{Mapping, Record, Role, letters};
 use crate::traffic::trace::source::Fault;
+use retrylab_mock::http::{prompt::Length, wire::CHARACTERS_PER_TOKEN};
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 use std::{borrow::Cow, fmt};
 
 /// What the mapping makes of one key.
@@ -116,7 +116,7 @@ impl<'m, 'a> Walk<'m, 'a> {
         let (meaning, record) = (&self.known[slot], &mut self.record);
         for &position in &meaning.positions {
             match (&self.mapping.columns[position].role, value.get().as_bytes()) {
-                (Role::Prompt, _) => record.prompt += prompt_length(&Value::deserialize(value)?),
+                (Role::Prompt, _) => record.prompt += Prompt::deserialize(value)?.length().0,
                 (Role::Only(wanted), text) if text.contains(&b'\\') => {
                     let unescaped = String::deserialize(value).unwrap_or_default();
                     record.matches += usize::from(unescaped.eq_ignore_ascii_case(wanted));
@@ -169,20 +169,21 @@ impl<'a> Visitor<'a> for Keys<'_, '_, 'a> {
     }
 }
 
-/// Bytes of text in part of a request. Attachments are billed by other rules, and left out.
-fn prompt_length(value: &Value) -> u64 {
-    const NOT_TEXT: [&str; 5] = ["role", "type", "image_url", "file_data", "input_audio"];
-    match value {
-        Value::String(text) => text.len() as u64,
-        Value::Array(items) => items
-            .iter()
-            .map(|item| if item.is_u64() { BYTES_PER_TOKEN } else { prompt_length(item) })
-            .sum(),
-        Value::Object(entries) => entries
-            .iter()
-            .filter(|(key, _)| !NOT_TEXT.contains(&key.as_str()))
-            .map(|(_, value)| prompt_length(value))
-            .sum(),
-        _ => 0,
+/// Part of a request, in any form that an endpoint takes.
+#[derive(serde::Deserialize)]
+#[serde(untagged, expecting = "a prompt: text, messages or token numbers")]
+enum Prompt {
+    Content(Length),
+    Token(#[expect(dead_code, reason = "only its type is checked")] u32),
+    List(Vec<Prompt>),
+}
+
+impl Prompt {
+    fn length(self) -> Length {
+        match self {
+            Self::Content(length) => length,
+            Self::Token(_) => Length(CHARACTERS_PER_TOKEN),
+            Self::List(prompts) => prompts.into_iter().map(Self::length).sum(),
+        }
     }
 }

@@ -10,16 +10,18 @@ const ATTACHMENT_TOKENS: u64 = 765;
 
 /// The size of some content, in characters. It is read from a string, a list or null.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Length(u64);
+pub struct Length(pub u64);
 
 impl Length {
+    /// Of plain text, or of JSON that the model is shown as it is.
     #[inline]
-    pub(super) fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         Self(text.chars().count() as u64)
     }
 
+    /// The estimate in tokens.
     #[inline]
-    pub(super) fn tokens(self) -> Tokens {
+    pub fn tokens(self) -> Tokens {
         Tokens(self.0.div_ceil(CHARACTERS_PER_TOKEN).try_into().unwrap_or(u32::MAX))
     }
 }
@@ -44,7 +46,7 @@ enum Key {
     #[serde(alias = "content", alias = "refusal", alias = "summary")]
     #[serde(alias = "arguments", alias = "input", alias = "output")]
     Text,
-    #[serde(alias = "custom")]
+    #[serde(alias = "custom", alias = "tool_calls")]
     Function,
     #[serde(alias = "input_audio", alias = "file")]
     #[serde(alias = "file_id", alias = "file_data", alias = "file_url")]
