@@ -34,7 +34,7 @@ fn every_piece_of_toml_has_only_keys_and_values_that_exist() {
     let mut checked = 0;
     for (path, page) in pages() {
         for (_, text) in blocks(&page).filter(|(language, _)| *language == "toml") {
-            let is_one_key = text.starts_with("arrivals");
+            let is_one_key = text.starts_with("arrivals") || text.starts_with("[traffic.");
             let text = if is_one_key { format!("[[traffic]]\n{text}") } else { text.to_owned() };
             let source = Source::from_text(&path.display().to_string(), &text);
             let options = Options {
