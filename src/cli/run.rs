@@ -28,7 +28,7 @@ pub(super) struct Run {
     options: ScenarioOptions,
     #[command(flatten)]
     threads: Threads,
-    /// Rerun under other server assumptions [default: for a report of up to 4M attempts]
+    /// Rerun under other server assumptions [default: for a report of up to 400,000 attempts]
     #[arg(long)]
     robustness: bool,
     /// Do not rerun under other server assumptions

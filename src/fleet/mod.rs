@@ -176,7 +176,7 @@ impl<'a, O: Observer> Fleet<'a, O> {
     }
 
     /// Puts a job to sleep until `until`, or until its time is up.
-    #[inline]
+    #[inline(always)]
     fn sleep(&mut self, id: JobRef, phase: Phase, until: Time, driver: &mut impl Driver) {
         let (task, crew) = self.task(id);
         task.phase = phase;

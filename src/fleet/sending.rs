@@ -2,8 +2,9 @@
 
 use super::task::Phase;
 use super::{Attempt, Driver, Fleet, JobRef, Observer};
+use crate::traffic::Job;
 use retrylab_mock::base::{Stream, Time};
-use retrylab_mock::model::Request;
+use retrylab_mock::model::{Latency, ModelId, Request};
 
 impl<O: Observer> Fleet<'_, O> {
     /// The job's next attempt is due.
@@ -52,7 +53,7 @@ impl<O: Observer> Fleet<'_, O> {
     }
 
     /// Counts an attempt as in flight. The timeout for a single request is the caller's to add.
-    #[inline]
+    #[inline(always)]
     pub(super) fn launch(&mut self, id: JobRef) -> Attempt {
         let (task, crew) = self.task(id);
         task.phase = Phase::InFlight;
@@ -65,25 +66,32 @@ impl<O: Observer> Fleet<'_, O> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn request(&self, id: JobRef) -> Request {
         let task = &self.tasks[id.index()];
         let crew = &self.crews[usize::from(task.job.traffic)];
         let route = crew.route(task);
-        let mut latency = task.job.latency;
-        if task.on_fallback {
-            let server = &self.scenario.server;
-            let other = &server.model(route.model).latency;
-            if *other != server.model(crew.traffic.route.model).latency {
-                latency = other
-                    .sample(&mut Stream::new(self.seed, &["fallback", &task.job.id.to_string()]));
-            }
-        }
+        let latency = if task.on_fallback {
+            self.fallback_latency(&task.job, route.model)
+        } else {
+            task.job.latency
+        };
         Request {
             route,
             size: task.job.size,
             latency,
             reads_limits: crew.policy.gate.reads_limits(),
         }
+    }
+
+    /// Drawn from the job's own stream, so that every attempt and every policy meets the same.
+    #[cold]
+    fn fallback_latency(&self, job: &Job, model: ModelId) -> Latency {
+        let own = self.scenario.traffic[usize::from(job.traffic)].route.model;
+        let [own, other] = [own, model].map(|model| &self.scenario.server.model(model).latency);
+        if own == other {
+            return job.latency;
+        }
+        other.sample(&mut Stream::new(self.seed, &["fallback", &job.id.to_string()]))
     }
 }

@@ -60,6 +60,33 @@ impl Backoff {
         Problem::require(in_order, "jitter", "this range is backwards\nput the lower end first")
     }
 
+    fn cap(&self, base: Span) -> Span {
+        self.cap.map_or(Span::secs(15).max(base), |cap| cap.0).min(Span::LONGEST)
+    }
+}
+
+/// A [`Backoff`] with its ceilings worked out.
+#[derive(Clone, Debug)]
+pub(super) struct Schedule {
+    rules: Backoff,
+    /// After other replies and after a 429: the ceiling of each step. The last holds from then on.
+    ceilings: [Vec<Span>; 2],
+}
+
+impl Schedule {
+    pub(super) fn new(rules: &Backoff, attempts: u32) -> Self {
+        let from = |base: Span| {
+            let cap = rules.cap(base);
+            let next =
+                |&growth: &f64| (base.scaled(growth) < cap).then_some(growth * rules.factor.0);
+            let steps = attempts.min(u16::MAX.into()) as usize;
+            let growths = std::iter::successors(Some(1.0), next).take(steps);
+            growths.map(|growth| base.scaled(growth).min(cap)).collect()
+        };
+        let bases = [rules.base, rules.throttled_base.unwrap_or(rules.base)];
+        Self { rules: rules.clone(), ceilings: bases.map(from) }
+    }
+
     /// The wait after `step` earlier ones, the last of which was `previous`.
     #[inline]
     pub(super) fn wait(
@@ -69,38 +96,25 @@ impl Backoff {
         throttled: bool,
         jitter: &mut Stream,
     ) -> Span {
-        let base = self.throttled_base.filter(|_| throttled).unwrap_or(self.base);
-        let cap = self.cap.map_or(Span::secs(15).max(base), |cap| cap.0).min(Span::LONGEST);
-        let ceiling = || base.scaled(power(self.factor.0, step)).min(cap);
+        let (rules, ceilings) = (&self.rules, &self.ceilings[usize::from(throttled)]);
+        let (base, ceiling) = (ceilings[0], ceilings[(step as usize).min(ceilings.len() - 1)]);
         let mut draw = |low: Span, high: Span| {
-            let low = low.max(self.min);
+            let low = low.max(rules.min);
             if low < high { jitter.span_between(low, high) } else { low }
         };
-        let wait = match self.jitter {
-            ScalarOr::Scalar(JitterKind::None) => draw(ceiling(), Span::ZERO),
-            ScalarOr::Scalar(JitterKind::Full) => draw(Span::ZERO, ceiling()),
-            ScalarOr::Scalar(JitterKind::Equal) => draw(Span(ceiling().0 / 2), ceiling()),
+        let wait = match rules.jitter {
+            ScalarOr::Scalar(JitterKind::None) => draw(ceiling, Span::ZERO),
+            ScalarOr::Scalar(JitterKind::Full) => draw(Span::ZERO, ceiling),
+            ScalarOr::Scalar(JitterKind::Equal) => draw(Span(ceiling.0 / 2), ceiling),
             ScalarOr::Scalar(JitterKind::Decorrelated) => {
-                draw(base, previous.max(base) * 3).min(cap)
+                draw(base, previous.max(base) * 3).min(rules.cap(base))
             }
-            ScalarOr::Compound([low, high]) => {
-                draw(ceiling().scaled(low.0), ceiling().scaled(high.0))
-            }
+            ScalarOr::Compound([low, high]) => draw(ceiling.scaled(low.0), ceiling.scaled(high.0)),
         };
-        if self.add == Span::ZERO { wait } else { wait + jitter.span_between(Span::ZERO, self.add) }
-    }
-}
-
-/// By squaring: `f64::powi` may differ between platforms, and `libm::pow` is several times slower.
-#[inline]
-fn power(mut factor: f64, mut exponent: u32) -> f64 {
-    let mut product = 1.0;
-    while exponent > 0 {
-        if exponent & 1 == 1 {
-            product *= factor;
+        if rules.add == Span::ZERO {
+            wait
+        } else {
+            wait + jitter.span_between(Span::ZERO, rules.add)
         }
-        factor *= factor;
-        exponent >>= 1;
     }
-    product.min(f64::MAX)
 }

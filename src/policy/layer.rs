@@ -1,6 +1,6 @@
 //! One retry loop: whether to try again, and after how long.
 
-use super::backoff::Backoff;
+use super::backoff::Schedule;
 use super::budget::{Budget, BudgetConfig};
 use super::config::{InnerRetries, PolicyConfig};
 use super::hint::HintRule;
@@ -43,7 +43,7 @@ pub struct Layer {
     never_retry_on: Selection,
     obey_should_retry: bool,
     retry_partial_output: bool,
-    backoff: Backoff,
+    backoff: Schedule,
     hint: HintRule,
     pub(crate) budget: Option<BudgetConfig>,
     pub(super) inner_retries: InnerRetries,
@@ -73,15 +73,17 @@ impl Layer {
         let applies = is_outer || config.inner_retries == InnerRetries::default();
         Problem::require(applies, "inner_retries", "this policy wraps no other\nset `wraps`")?;
         let usual_timeout = if is_outer { Span::FOREVER } else { Span::secs(600) };
+        let max_attempts =
+            super::attempts(config.max_attempts.unwrap_or(Count(3)), "max_attempts")?;
         Ok(Self {
-            max_attempts: super::attempts(config.max_attempts.unwrap_or(Count(3)), "max_attempts")?,
+            max_attempts,
             timeout: config.timeout.map_or(usual_timeout, |limit| limit.0),
             give_up_after: config.give_up_after.map_or(Span::FOREVER, |limit| limit.0),
             retry_on: config.retry_on.clone().unwrap_or_else(Selection::transient),
             never_retry_on: config.never_retry_on.clone(),
             obey_should_retry: config.obey_should_retry,
             retry_partial_output: config.retry_partial_output,
-            backoff: config.backoff.clone(),
+            backoff: Schedule::new(&config.backoff, max_attempts),
             hint: config.retry_after.clone(),
             budget: config.budget,
             inner_retries: config.inner_retries,

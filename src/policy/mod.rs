@@ -52,6 +52,8 @@ pub struct Policy {
     pub batch: Option<Batching>,
     /// Knows the server's state: a reference that no real client can match.
     pub ideal: bool,
+    /// Whether any loop can be broken off by time; most cannot, and then nobody asks when.
+    is_timed: bool,
 }
 
 impl Policy {
@@ -79,6 +81,7 @@ impl Policy {
                 .map_err(|message| Problem::at("preset", message))?
                 .map(Preset::pinned_name),
             about: config.about.clone(),
+            is_timed: retry::is_timed(&layers),
             layers,
             total_attempts: totals.into_iter().flatten().min().unwrap_or(Self::MOST_ATTEMPTS),
             fallback_gate: gate.towards(fallback.as_ref())?,

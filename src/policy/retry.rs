@@ -2,8 +2,8 @@
 
 use super::config::InnerRetries;
 use super::layer::Loop;
-use super::{Budgets, GiveUp, Policy};
-use retrylab_mock::base::{Stream, Time};
+use super::{Budgets, GiveUp, Layer, Policy};
+use retrylab_mock::base::{Span, Stream, Time};
 use retrylab_mock::model::{Reply, ReplyKind};
 
 /// Where one job stands in a policy's loops.
@@ -61,6 +61,17 @@ pub enum Decision {
     GiveUp(GiveUp),
 }
 
+/// The time allowed for one loop: by its own total, and by the timeout of the loop around it.
+#[inline]
+fn time_allowed(layers: &[Layer], layer: usize) -> Span {
+    let own = layers[layer].give_up_after;
+    layers.get(layer + 1).map_or(own, |outer| own.min(outer.timeout))
+}
+
+pub(super) fn is_timed(layers: &[Layer]) -> bool {
+    (0..layers.len()).any(|layer| time_allowed(layers, layer) < Span::FOREVER)
+}
+
 impl Policy {
     /// Starts every loop for a job that a client has just taken.
     #[inline]
@@ -69,19 +80,20 @@ impl Policy {
         progress.start(self.layers.len(), now, now, budgets);
     }
 
-    /// When a loop is broken off: by its own total time, or by the timeout of the loop around it.
+    /// When each loop is broken off, innermost first; nothing if none ever is.
     #[inline]
-    fn loop_cutoff(&self, layer: usize, progress: &Progress) -> Time {
-        let own = self.layers[layer].give_up_after;
-        let allowed = self.layers.get(layer + 1).map_or(own, |outer| own.min(outer.timeout));
-        progress.of(layer).began + allowed
+    fn cutoffs(
+        &self,
+        progress: &Progress,
+    ) -> impl DoubleEndedIterator<Item = Time> + ExactSizeIterator {
+        let layers = if self.is_timed { self.layers.len() } else { 0 };
+        (0..layers).map(|layer| progress.of(layer).began + time_allowed(&self.layers, layer))
     }
 
     /// The first moment at which a loop is broken off, whatever the job is doing then.
     #[inline]
     pub fn cutoff(&self, progress: &Progress) -> Time {
-        let cutoffs = (0..self.layers.len()).map(|layer| self.loop_cutoff(layer, progress));
-        cutoffs.min().unwrap_or(Time::NEVER)
+        self.cutoffs(progress).fold(Time::NEVER, Time::min)
     }
 
     /// Credits the budgets for a success.
@@ -107,7 +119,7 @@ impl Policy {
     ) -> Decision {
         progress.failures += 1;
         let layers = self.layers.len();
-        let broken_off = (0..layers).rfind(|&layer| self.loop_cutoff(layer, progress) <= now);
+        let broken_off = self.cutoffs(progress).rposition(|cutoff| cutoff <= now);
         let timeout;
         let (first, reply) = match broken_off {
             Some(layer) => {

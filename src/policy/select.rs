@@ -98,7 +98,7 @@ impl Selection {
     }
 
     /// Whether `reply` is in the set.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, reply: &Reply) -> bool {
         let by_status = |status| self.statuses.iter().any(|range| range.contains(&status));
         let by_error = |error: &ApiError| {

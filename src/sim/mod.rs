@@ -63,8 +63,8 @@ pub fn simulate(
     let mut fleet = Fleet::new(scenario, policy, seed, (Recorder::new(scenario), watcher));
     let mut world = World::new(Server::new(scenario.server.clone(), seed));
     let end = drive(scenario, seed, &mut fleet, &mut world, progress).map_err(incomplete)?;
-    for (_, (job, answer)) in &world.in_flight {
-        fleet.cut_off(end, *job, answer);
+    for (_, envelope) in &world.in_flight {
+        fleet.cut_off(end, envelope.0, &envelope.1);
     }
     fleet.close(end).0.finish().map_err(incomplete)
 }
@@ -117,8 +117,9 @@ fn drive<O: Observer>(
             }
             Event::Wake(wake) => fleet.handle_wake(now, wake, world),
             Event::Answer(key) => {
-                let (job, answer) = world.in_flight.remove(key as usize);
-                fleet.handle_answer(now, job, &answer, world);
+                let envelope = world.in_flight.remove(key as usize);
+                fleet.handle_answer(now, envelope.0, &envelope.1, world);
+                world.spare.push(envelope);
             }
             Event::BatchEnd(batch) => fleet.handle_batch_end(now, batch, world),
         }

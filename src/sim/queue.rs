@@ -44,7 +44,7 @@ impl<T: Copy> Queue<T> {
     }
 
     /// Adds an event; one in the past is due now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, at: Time, event: T) {
         if at <= self.now {
             self.immediate.push_back(event);
@@ -55,7 +55,7 @@ impl<T: Copy> Queue<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn file(&mut self, at: Time, event: T) {
         let level = (at.0 ^ self.horizon.0).ilog2() / DIGIT_BITS;
         let digit = (at.0 >> (level * DIGIT_BITS)) as usize % DIGITS;

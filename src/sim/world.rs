@@ -6,6 +6,9 @@ use retrylab_mock::base::{Time, Tokens, Usd};
 use retrylab_mock::model::{BatchOutcome, Forecast, ModelId, Reply, ReplyKind, Request, Server};
 use slab::Slab;
 
+/// An answer on its way. Answers are large, so each is written once and read where it lies.
+type Envelope = Box<(JobRef, Answer)>;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event {
     Arrival,
@@ -17,10 +20,10 @@ pub(super) enum Event {
 
 impl Event {
     #[inline]
-    pub(super) fn job(self, in_flight: &Slab<(JobRef, Answer)>) -> Option<JobRef> {
+    pub(super) fn job(self, in_flight: &Slab<Envelope>) -> Option<JobRef> {
         match self {
             Self::Wake(wake) => wake.job(),
-            Self::Answer(key) => in_flight.get(key as usize).map(|(job, _)| *job),
+            Self::Answer(key) => in_flight.get(key as usize).map(|envelope| envelope.0),
             Self::Arrival | Self::BatchEnd(_) => None,
         }
     }
@@ -29,25 +32,41 @@ impl Event {
 pub(super) struct World {
     server: Server,
     pub(super) events: Queue<Event>,
-    pub(super) in_flight: Slab<(JobRef, Answer)>,
+    pub(super) in_flight: Slab<Envelope>,
+    /// Envelopes to use again.
+    pub(super) spare: Vec<Envelope>,
     pub(super) attempts: u64,
 }
 
 impl World {
     pub(super) fn new(server: Server) -> Self {
-        Self { server, events: Queue::new(), in_flight: Slab::new(), attempts: 0 }
+        Self {
+            server,
+            events: Queue::new(),
+            in_flight: Slab::new(),
+            spare: Vec::new(),
+            attempts: 0,
+        }
     }
 
     /// Delivers `answer` at `due`, or a timeout if the client stops waiting first.
-    #[inline]
-    fn deliver(&mut self, attempt: &Attempt, mut answer: Answer, due: Time) {
+    #[inline(always)]
+    fn deliver(&mut self, attempt: &Attempt, answer: Answer, due: Time) {
+        let mut envelope = match self.spare.pop() {
+            Some(mut spare) => {
+                *spare = (attempt.job, answer);
+                spare
+            }
+            None => Box::new((attempt.job, answer)),
+        };
         if due > attempt.abandon_at {
+            let answer = &mut envelope.1;
             answer.reply = Reply::of(ReplyKind::Timeout);
             answer.first_token =
                 answer.first_token.filter(|&at| answer.sent + at <= attempt.abandon_at);
         }
         self.attempts += 1;
-        let key = self.in_flight.insert((attempt.job, answer));
+        let key = self.in_flight.insert(envelope);
         self.events.push(due.min(attempt.abandon_at), Event::Answer(key as u32));
     }
 }

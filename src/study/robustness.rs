@@ -9,7 +9,7 @@ use retrylab_mock::base::{LimiterKind, Span};
 use retrylab_mock::model::{Charge, HintForm, Limits};
 
 /// A comparison of at most this many attempts is rerun unasked.
-const QUICK_ATTEMPTS: u64 = 4_000_000;
+const QUICK_ATTEMPTS: u64 = 400_000;
 
 /// Each change that could matter to this server: in words, and as settings.
 fn changes(scenario: &Scenario) -> Vec<(String, Vec<String>)> {

@@ -3,7 +3,7 @@
 use super::{ScalarOr, Span, Stream, Tokens};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::fmt;
+use std::{f64::consts::LOG2_E, fmt};
 
 /// The standard normal's 99th percentile.
 const Z_99: f64 = 2.326_347_874_040_841;
@@ -105,7 +105,9 @@ impl<T: Quantity> Distribution<T> {
             Self::Constant(value) => value,
             Self::Uniform(low, high) => T::from_steps(stream.between(low.steps(), high.steps())),
             Self::Exponential(mean) => scaled(mean, stream.exponential()),
-            Self::Lognormal { median, sigma } => scaled(median, libm::exp(sigma * stream.normal())),
+            Self::Lognormal { median, sigma } => {
+                scaled(median, libm::exp2(sigma * LOG2_E * stream.normal()))
+            }
         }
     }
 

@@ -105,7 +105,7 @@ impl Limiter {
         self.quota.limit
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_use(&mut self, now: Time) -> Weight {
         match &mut self.usage {
             Usage::Bucket(bucket) => bucket.advance(&self.quota, now),

@@ -5,6 +5,7 @@ use super::{Share, Span};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
+use std::sync::LazyLock;
 
 /// One of a run's independent streams of random numbers.
 #[derive(Clone, Debug)]
@@ -58,14 +59,54 @@ impl Stream {
         -libm::log(1.0 - self.unit())
     }
 
-    /// Standard normal, by Marsaglia's polar method.
+    /// Standard normal, by Marsaglia and Tsang's ziggurat: 99% of draws need no `exp` or `log`.
+    #[inline]
     pub fn normal(&mut self) -> f64 {
+        let widths = &*LAYER_WIDTHS;
         loop {
-            let (x, y) = (2.0 * self.unit() - 1.0, 2.0 * self.unit() - 1.0);
-            let square = x * x + y * y;
-            if square > 0.0 && square < 1.0 {
-                return x * (-2.0 * libm::log(square) / square).sqrt();
+            let bits = self.bits();
+            let layer = bits as usize % LAYERS;
+            let x = (bits.cast_signed() >> 11) as f64 / (1u64 << 52) as f64 * widths[layer];
+            if x.abs() < widths[layer + 1] {
+                return x;
+            }
+            if let Some(x) = self.beyond_the_layer_above(x, layer) {
+                return x;
             }
         }
     }
+
+    #[cold]
+    fn beyond_the_layer_above(&mut self, x: f64, layer: usize) -> Option<f64> {
+        if layer > 0 {
+            let [bottom, top] = [layer, layer + 1].map(|at| bell(LAYER_WIDTHS[at]));
+            return (bottom + (top - bottom) * self.unit() < bell(x)).then_some(x);
+        }
+        loop {
+            let further = self.exponential() / TAIL;
+            if 2.0 * self.exponential() > further * further {
+                return Some((TAIL + further).copysign(x));
+            }
+        }
+    }
+}
+
+const LAYERS: usize = 256;
+/// Where the tail begins, and the area of each layer, when there are 256.
+const TAIL: f64 = 3.654_152_885_361_009;
+const LAYER_AREA: f64 = 0.004_928_673_233_99;
+
+/// From the bottom up. The lowest layer is as wide as a rectangle of its area, tail included.
+static LAYER_WIDTHS: LazyLock<[f64; LAYERS + 1]> = LazyLock::new(|| {
+    let mut widths = [0.0; LAYERS + 1];
+    (widths[0], widths[1]) = (LAYER_AREA / bell(TAIL), TAIL);
+    for layer in 2..LAYERS {
+        let below = widths[layer - 1];
+        widths[layer] = (-2.0 * libm::log(LAYER_AREA / below + bell(below))).sqrt();
+    }
+    widths
+});
+
+fn bell(x: f64) -> f64 {
+    libm::exp(-x * x / 2.0)
 }

@@ -54,7 +54,6 @@ pub(super) struct SlidingWindow {
 }
 
 impl SlidingWindow {
-    #[inline]
     pub(super) fn advance(&mut self, quota: &Quota, now: Time) -> Weight {
         while let Some(&(at, weight)) = self.log.front()
             && at + quota.window <= now

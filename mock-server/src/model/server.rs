@@ -11,7 +11,7 @@ use super::{ApiError, BatchQueue, Fault, Incident, ModelId, Outages, ProjectId, 
 use super::{Request, Response, Route, ServerSpec};
 use crate::base::{Problem, Span, Stream, Time, Tokens, Usd};
 use answer::Refusal;
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{cmp::Ordering, collections::BinaryHeap};
 
 /// The emulated API.
 ///
@@ -26,7 +26,7 @@ pub struct Server {
     models: Vec<ModelState>,
     ramp: Option<Ramp>,
     /// Admitted work whose end changes something, soonest first.
-    running: BinaryHeap<Reverse<Work>>,
+    running: BinaryHeap<Work>,
     spent: Usd,
     spent_by_project: Vec<Usd>,
 }
@@ -39,7 +39,8 @@ struct ModelState {
     batches: BatchQueue,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Ordered by its end alone, soonest greatest, which lets the heap compare without branching.
+#[derive(Clone, Copy, Debug)]
 struct Work {
     ends: Time,
     began: Time,
@@ -48,6 +49,28 @@ struct Work {
     taken: u64,
     used: u64,
 }
+
+impl Ord for Work {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.ends.cmp(&self.ends)
+    }
+}
+
+impl PartialOrd for Work {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Work {
+    fn eq(&self, other: &Self) -> bool {
+        self.ends == other.ends
+    }
+}
+
+impl Eq for Work {}
 
 impl Server {
     /// A server at time zero, with nothing in use.
@@ -170,7 +193,7 @@ impl Server {
 
     #[inline]
     fn advance(&mut self, now: Time) {
-        while let Some(&Reverse(work)) = self.running.peek()
+        while let Some(&work) = self.running.peek()
             && work.ends <= now
         {
             self.running.pop();
@@ -294,7 +317,7 @@ impl Server {
         if needs_settling || self.spec.model(model).overload.depends_on_load() {
             self.models[usize::from(model.0)].in_flight += 1;
             let work = Work { ends: now + takes, began: now, model, project, taken, used };
-            self.running.push(Reverse(work));
+            self.running.push(work);
         }
         if let Some(ramp) = &mut self.ramp {
             ramp.take(request.size.input);

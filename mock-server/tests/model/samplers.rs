@@ -27,6 +27,25 @@ fn distributions_have_the_median_and_p99_that_they_state() {
     }
 }
 
+#[test]
+fn the_normal_has_its_tabulated_tails() {
+    const DRAWS: usize = 2_000_000;
+    let mut stream = Stream::new(1, &["test"]);
+    let draws: Vec<f64> = (0..DRAWS).map(|_| stream.normal()).collect();
+    for (beyond, share) in
+        [(0.1, 0.460_172), (1.0, 0.158_655), (2.0, 0.022_750), (3.0, 0.001_350), (3.9, 0.000_048_1)]
+    {
+        for side in [1.0, -1.0] {
+            let (count, expected) =
+                (draws.iter().filter(|&x| x * side > beyond).count(), share * DRAWS as f64);
+            assert!(
+                (count as f64 - expected).abs() < 4.0 * expected.sqrt(),
+                "{count} beyond {beyond}"
+            );
+        }
+    }
+}
+
 /// Computed apart from this crate, with SHA-256, ChaCha8 and the samplers' formulas in Python.
 /// If one of these moves, every stored result stops repeating.
 #[test]
@@ -47,7 +66,7 @@ fn golden_values() {
     );
     assert_eq!(
         draws(Distribution::lognormal(Span::millis(600), Span::secs(3))),
-        [842_634_639, 458_491_503, 2_547_954_768]
+        [419_945_622, 859_795_308, 731_683_412]
     );
-    assert_eq!(Distribution::lognormal(Tokens(1_200), Tokens(9_000)).sample(&mut stream()).0, 1836);
+    assert_eq!(Distribution::lognormal(Tokens(1_200), Tokens(9_000)).sample(&mut stream()).0, 768);
 }
