@@ -93,7 +93,7 @@ impl<O: Observer> Fleet<'_, O> {
                     break;
                 }
                 tokens = with_it;
-                attempts.push(self.launch(id));
+                attempts.push(self.launch(id, |_| Time::NEVER));
             }
             if attempts.is_empty() {
                 return;

@@ -22,6 +22,10 @@ pub(super) struct Path {
 pub(super) struct Crew<'a> {
     pub(super) traffic: &'a Traffic,
     pub(super) policy: &'a Policy,
+    /// Whether nothing can hold a request back, and whether nothing can break a wait off. Both are
+    /// asked several times for each attempt.
+    pub(super) is_direct: bool,
+    is_patient: bool,
     pub(super) jitter: Stream,
     pub(super) queue: VecDeque<Ticket>,
     /// To the traffic's own model, and to the policy's fallback.
@@ -52,6 +56,9 @@ impl<'a, O: Observer> Fleet<'a, O> {
         self.crews.push(Crew {
             traffic,
             policy,
+            is_direct: batcher.is_none()
+                && paths.iter().all(|it| it.lane.is_none() && it.shared_pacer.is_none()),
+            is_patient: traffic.deadline == Span::FOREVER && !policy.is_timed,
             jitter: Stream::new(self.seed, &["jitter", &policy.name, &traffic.name]),
             queue: VecDeque::new(),
             paths,
@@ -114,8 +121,11 @@ impl Crew<'_> {
     }
 
     /// The lane that the job's next request waits in, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lane(&self, task: &Task) -> Option<u32> {
+        if self.is_direct {
+            return None;
+        }
         let (first, client) = (self.path(task).lane?, task.client?);
         Some(if self.policy.ideal { first } else { first + client })
     }
@@ -140,11 +150,13 @@ impl Crew<'_> {
     }
 
     /// When the job's present wait is broken off, by its deadline or by its policy.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cutoff(&self, task: &Task) -> Time {
-        let by_policy =
-            if task.phase.has_begun() { self.policy.cutoff(&task.progress) } else { Time::NEVER };
-        self.deadline(task).min(by_policy)
+        match task.phase.has_begun() {
+            _ if self.is_patient => Time::NEVER,
+            true => self.deadline(task).min(self.policy.cutoff(&task.progress)),
+            false => self.deadline(task),
+        }
     }
 
     pub(super) fn start_wave(&mut self, at: Time) {

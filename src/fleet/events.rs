@@ -151,7 +151,7 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         self.1.arrived(now, job);
     }
 
-    #[inline]
+    #[inline(always)]
     fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
         self.0.exchanged(now, exchange);
         self.1.exchanged(now, exchange);
@@ -173,7 +173,7 @@ impl Observer for Option<&mut (dyn Observer + '_)> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
         if let Some(observer) = self {
             observer.exchanged(now, exchange);

@@ -29,7 +29,7 @@ impl<'a> Lane<'a> {
 
 impl<O: Observer> Fleet<'_, O> {
     /// Puts a job in line, and sends what may go.
-    #[inline]
+    #[inline(never)]
     pub(super) fn hold(&mut self, now: Time, id: JobRef, lane: u32, driver: &mut impl Driver) {
         let task = &self.tasks[id.index()];
         let (traffic, is_retry) = (usize::from(task.job.traffic), task.attempts > 0);
@@ -52,7 +52,7 @@ impl<O: Observer> Fleet<'_, O> {
     }
 
     /// Sends jobs from the head of a lane until one has to wait.
-    #[inline]
+    #[inline(never)]
     pub(super) fn pump(&mut self, now: Time, lane: u32, driver: &mut impl Driver) {
         loop {
             let mut lines = self.lanes[lane as usize].lines.iter_mut();

@@ -183,7 +183,7 @@ impl<'a, O: Observer> Fleet<'a, O> {
         driver.wake(until.min(crew.cutoff(task)), Wake(Alarm::Resume(id)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
         let (task, crew) = self.task(id);
         match task.phase {

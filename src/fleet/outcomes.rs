@@ -7,7 +7,7 @@ use retrylab_mock::base::Time;
 use retrylab_mock::model::{Reply, ReplyKind, Size};
 
 impl<O: Observer> Fleet<'_, O> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn report(&mut self, now: Time, id: JobRef, answer: &Answer, cut_off: bool) {
         let task = &self.tasks[id.index()];
         let model = self.crews[usize::from(task.job.traffic)].path(task).model;
@@ -16,7 +16,7 @@ impl<O: Observer> Fleet<'_, O> {
             .exchanged(now, &Exchange { job, number, origin, client, model, answer, cut_off });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn answered(
         &mut self,
         now: Time,
@@ -49,7 +49,7 @@ impl<O: Observer> Fleet<'_, O> {
         self.failed(now, id, &Reply::of(ReplyKind::Timeout), driver);
     }
 
-    #[inline]
+    #[inline(always)]
     fn failed(&mut self, now: Time, id: JobRef, reply: &Reply, driver: &mut impl Driver) {
         let (task, crew) = self.task(id);
         let policy = crew.policy;
@@ -77,7 +77,7 @@ impl<O: Observer> Fleet<'_, O> {
     }
 
     /// The loops have given up after `reply`, or the client has refused to send.
-    #[inline]
+    #[inline(never)]
     pub(super) fn give_up(
         &mut self,
         now: Time,
@@ -103,7 +103,7 @@ impl<O: Observer> Fleet<'_, O> {
     }
 
     /// Moves the job to the fallback model, if the policy says so.
-    #[inline]
+    #[inline(never)]
     fn fall_back(
         &mut self,
         now: Time,

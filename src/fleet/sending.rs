@@ -2,16 +2,17 @@
 
 use super::task::Phase;
 use super::{Attempt, Driver, Fleet, JobRef, Observer};
-use crate::traffic::Job;
+use crate::{policy::Policy, traffic::Job};
 use retrylab_mock::base::{Stream, Time};
 use retrylab_mock::model::{Latency, ModelId, Request};
 
 impl<O: Observer> Fleet<'_, O> {
     /// The job's next attempt is due.
-    #[inline]
+    #[inline(always)]
     pub(super) fn submit(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
         let (task, crew) = self.task(id);
         match crew.lane(task) {
+            _ if crew.is_direct => self.send(now, id, driver),
             Some(lane) => self.hold(now, id, lane, driver),
             None if task.client.is_none() => self.gather(now, id, driver),
             None => self.pass(now, id, driver),
@@ -19,7 +20,7 @@ impl<O: Observer> Fleet<'_, O> {
     }
 
     /// The client lets the job go; a shared pacer may still give it a later turn.
-    #[inline]
+    #[inline(never)]
     pub(super) fn pass(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
         let task = &self.tasks[id.index()];
         let crew = &self.crews[usize::from(task.job.traffic)];
@@ -46,24 +47,20 @@ impl<O: Observer> Fleet<'_, O> {
 
     #[inline]
     pub(super) fn send(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
-        let mut attempt = self.launch(id);
-        let (_, crew) = self.task(id);
-        attempt.abandon_at = attempt.abandon_at.min(now + crew.policy.layers[0].timeout);
+        let attempt = self.launch(id, |policy| now + policy.layers[0].timeout);
         driver.send(now, &attempt);
     }
 
-    /// Counts an attempt as in flight. The timeout for a single request is the caller's to add.
+    /// Counts an attempt as in flight, to be abandoned at the job's cutoff or at `timeout`.
     #[inline(always)]
-    pub(super) fn launch(&mut self, id: JobRef) -> Attempt {
-        let (task, crew) = self.task(id);
+    pub(super) fn launch(&mut self, id: JobRef, timeout: impl FnOnce(&Policy) -> Time) -> Attempt {
+        let (task, _) = self.task(id);
         task.phase = Phase::InFlight;
         task.attempts += 1;
-        Attempt {
-            job: id,
-            serial: task.job.id,
-            abandon_at: crew.cutoff(task),
-            request: self.request(id),
-        }
+        let task = &self.tasks[id.index()];
+        let crew = &self.crews[usize::from(task.job.traffic)];
+        let abandon_at = crew.cutoff(task).min(timeout(crew.policy));
+        Attempt { job: id, serial: task.job.id, abandon_at, request: self.request(id) }
     }
 
     #[inline(always)]

@@ -79,7 +79,7 @@ impl Task {
     /// A value that depends on each cache line that a task may lie across.
     #[inline]
     pub(super) fn digest(&self) -> u64 {
-        self.job.arrival.0 ^ self.job.latency.refusal.0 ^ u64::from(self.job.id ^ self.attempts)
+        self.job.arrival.0 ^ u64::from(self.job.size.input.0 ^ self.job.id) ^ self.phase as u64
     }
 }
 

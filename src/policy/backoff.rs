@@ -88,7 +88,7 @@ impl Schedule {
     }
 
     /// The wait after `step` earlier ones, the last of which was `previous`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn wait(
         &self,
         step: u32,

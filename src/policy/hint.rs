@@ -100,7 +100,7 @@ pub struct HintRule {
 
 impl HintRule {
     /// The hint to go by, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(&self, reply: &Reply) -> Result<Option<Span>, GiveUp> {
         if self.combine == HintUse::Ignore || self.on.as_ref().is_some_and(|on| !on.contains(reply))
         {

@@ -90,7 +90,7 @@ impl Layer {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn retries(&self, reply: &Reply) -> bool {
         match reply.should_retry {
             _ if reply.partial_output && !self.retry_partial_output => false,
@@ -103,7 +103,7 @@ impl Layer {
     }
 
     /// The wait before this loop's next attempt, of which it may make `max_attempts` in all.
-    #[inline]
+    #[inline(always)]
     pub(super) fn on_failure(
         &self,
         now: Time,

@@ -53,7 +53,7 @@ pub struct Policy {
     /// Knows the server's state: a reference that no real client can match.
     pub ideal: bool,
     /// Whether any loop can be broken off by time; most cannot, and then nobody asks when.
-    is_timed: bool,
+    pub is_timed: bool,
 }
 
 impl Policy {

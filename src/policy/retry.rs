@@ -36,7 +36,7 @@ impl Progress {
     }
 
     /// Starts the innermost `layers` loops afresh at `at`.
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, layers: usize, now: Time, at: Time, budgets: &mut Budgets) {
         for layer in 0..layers {
             *self.of_mut(layer) = Loop::starting(at);
@@ -91,7 +91,6 @@ impl Policy {
     }
 
     /// The first moment at which a loop is broken off, whatever the job is doing then.
-    #[inline]
     pub fn cutoff(&self, progress: &Progress) -> Time {
         self.cutoffs(progress).fold(Time::NEVER, Time::min)
     }
@@ -108,7 +107,7 @@ impl Policy {
     }
 
     /// Decides what follows a failed attempt, or the [`cutoff`](Self::cutoff) passing.
-    #[inline]
+    #[inline(always)]
     pub fn on_failure(
         &self,
         now: Time,

@@ -151,7 +151,7 @@ impl Observer for Recorder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
         let Exchange { job, answer, origin, cut_off, model, client, .. } = *exchange;
         let tally = tally_of(&mut self.record.tallies, job);

@@ -24,7 +24,7 @@ impl SizeClass {
     /// A position in [`Self::ALL`].
     #[inline]
     pub(super) fn position(input: Tokens) -> usize {
-        [1_000, 4_000, 16_000, 64_000].into_iter().map(|from| usize::from(input.0 >= from)).sum()
+        [1_000, 4_000, 16_000, 64_000].into_iter().take_while(|&from| input.0 >= from).count()
     }
 }
 

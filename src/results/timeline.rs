@@ -138,7 +138,7 @@ impl Timeline {
         self.slices.resize(self.slices.len().max(slices), Slice::default());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(&mut self, time: Time) -> &mut Slice {
         if time.0.wrapping_sub(self.recent.1.0) >= self.width.0 {
             self.seek(time);
@@ -146,6 +146,7 @@ impl Timeline {
         &mut self.slices[self.recent.0]
     }
 
+    #[inline(never)]
     fn seek(&mut self, time: Time) {
         let mut index = time.0 / self.width.0;
         if index >= self.slices.len() as u64 {

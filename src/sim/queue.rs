@@ -21,8 +21,8 @@ pub(super) struct Queue<T> {
     now: Time,
     /// Events that were added for the very moment at which they were added.
     immediate: VecDeque<T>,
-    /// Every other event up to `horizon`, in order.
-    near: VecDeque<(Time, T)>,
+    /// Every other event up to `horizon`, the next one last.
+    near: Vec<(Time, T)>,
     horizon: Time,
     /// Later events, by the highest digit in which their time differs from `horizon`.
     buckets: Vec<Vec<(Time, T)>>,
@@ -35,7 +35,7 @@ impl<T: Copy> Queue<T> {
         Self {
             now: Time::ZERO,
             immediate: VecDeque::new(),
-            near: VecDeque::new(),
+            near: Vec::new(),
             horizon: Time::ZERO,
             buckets: vec![Vec::new(); LEVELS * DIGITS],
             occupied: [0; LEVELS],
@@ -64,20 +64,22 @@ impl<T: Copy> Queue<T> {
     }
 
     fn insert_near(&mut self, at: Time, event: T) {
-        let position = self.near.partition_point(|&(other, _)| other <= at);
-        self.near.insert(position, (at, event));
-        if self.near.len() - position > 2 * SORTABLE {
+        let later = self.near.partition_point(|&(other, _)| other > at);
+        self.near.insert(later, (at, event));
+        if self.near.len() > 2 * SORTABLE {
             // Traffic has become dense within a wide horizon: draw it in.
             self.horizon = self.now;
-            let due = self.near.partition_point(|&(other, _)| other <= self.now);
-            self.near.split_off(due).into_iter().for_each(|(at, event)| self.file(at, event));
+            let due =
+                self.near.split_off(self.near.partition_point(|&(other, _)| other > self.now));
+            let later = std::mem::replace(&mut self.near, due);
+            later.into_iter().rev().for_each(|(at, event)| self.file(at, event));
         }
     }
 
     /// The next event. `coming` is shown most events, in groups, shortly before their turn.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self, coming: impl FnMut(&[(Time, T)])) -> Option<(Time, T)> {
-        if self.near.front().is_none_or(|&(at, _)| at > self.now)
+        if self.near.last().is_none_or(|&(at, _)| at > self.now)
             && let Some(event) = self.immediate.pop_front()
         {
             return Some((self.now, event));
@@ -85,11 +87,12 @@ impl<T: Copy> Queue<T> {
         if self.near.is_empty() {
             self.refill(coming)?;
         }
-        let (at, event) = self.near.pop_front()?;
+        let (at, event) = self.near.pop()?;
         self.now = at;
         Some((at, event))
     }
 
+    #[inline(never)]
     fn refill(&mut self, mut coming: impl FnMut(&[(Time, T)])) -> Option<()> {
         while self.near.is_empty() {
             let level = self.occupied.iter().position(|&digits| digits != 0)?;
@@ -104,18 +107,18 @@ impl<T: Copy> Queue<T> {
             if bucket.len() <= SORTABLE {
                 self.horizon = Time(bucket[0].0.0 | within);
                 bucket.sort_by_key(|&(at, _)| at);
-                self.near.clear();
-                self.near.extend(&bucket);
+                std::mem::swap(&mut self.near, &mut bucket);
             } else {
                 self.horizon = Time(bucket[0].0.0 & !within);
                 for &(at, event) in &bucket {
                     if at == self.horizon {
-                        self.near.push_back((at, event))
+                        self.near.push((at, event))
                     } else {
                         self.file(at, event)
                     }
                 }
             }
+            self.near.reverse();
             if bucket.capacity() <= KEPT {
                 bucket.clear();
                 self.buckets[index] = bucket;

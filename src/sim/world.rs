@@ -72,7 +72,7 @@ impl World {
 }
 
 impl Driver for World {
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, now: Time, attempt: &Attempt) {
         let response = self.server.handle(now, &attempt.request);
         let answer = Answer {
@@ -121,7 +121,7 @@ impl Driver for World {
         self.events.push(ticket.ends, Event::BatchEnd(batch));
     }
 
-    #[inline]
+    #[inline(always)]
     fn wake(&mut self, at: Time, wake: Wake) {
         self.events.push(at, Event::Wake(wake));
     }

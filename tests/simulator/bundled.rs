@@ -10,6 +10,12 @@ fn every_bundled_scenario_has_checks_that_hold() {
         assert!(!results.checks.is_empty(), "{}", source.stem);
         assert_eq!(results.failed_checks().next(), None, "{}", source.stem);
         if ["midnight-batch", "deploy-stampede"].contains(&source.stem.as_str()) {
+            let rates = || results.policies.iter().filter_map(|it| it.totals.success_rate);
+            assert!(
+                rates().fold(0.0, f64::max) - rates().fold(1.0, f64::min) > 0.2,
+                "{}",
+                source.stem
+            );
             for policy in results.policies.iter().filter(|policy| policy.rank.is_some()) {
                 let replies = ["slow_down", "rpm", "tpm"]
                     .map(|it| metric(&policy.totals, &format!("replies.{it}")) > 0.0);

@@ -19,8 +19,11 @@ impl Bucket {
 
     #[inline]
     pub(super) fn time_to_free(quota: &Quota, weight: Weight) -> Span {
-        let nanoseconds = (weight - 1) / Weight::from(quota.limit) + 1;
-        Span(nanoseconds.try_into().unwrap_or(u64::MAX))
+        // Dividing 128 bits is a library call, and a wait of minutes seldom needs them.
+        match u64::try_from(weight) {
+            Ok(narrow) => Span(narrow.div_ceil(quota.limit)),
+            Err(_) => Span(weight.div_ceil(quota.limit.into()).try_into().unwrap_or(u64::MAX)),
+        }
     }
 
     #[inline]

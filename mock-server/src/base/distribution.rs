@@ -97,7 +97,7 @@ impl<T: Quantity> Distribution<T> {
     }
 
     /// One draw, to the nearest step of the unit.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&self, stream: &mut Stream) -> T {
         let scaled =
             |base: T, factor: f64| T::from_steps((base.steps() as f64 * factor + 0.5) as u64);

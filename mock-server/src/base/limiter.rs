@@ -114,7 +114,7 @@ impl Limiter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn time_to_free(&self, now: Time, weight: Weight) -> Span {
         match &self.usage {
             _ if weight == 0 => Span::ZERO,
@@ -125,7 +125,7 @@ impl Limiter {
     }
 
     /// The time until `units` fit, if nobody else takes anything; zero if they fit now.
-    #[inline]
+    #[inline(always)]
     pub fn wait(&mut self, now: Time, units: u64) -> Span {
         let in_use = self.in_use(now);
         self.time_to_free(now, self.quota.excess(in_use, units))

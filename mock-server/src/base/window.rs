@@ -30,6 +30,7 @@ impl FixedWindow {
         self.in_use
     }
 
+    #[inline(never)]
     pub(super) fn freed_at(&self, quota: &Quota, weight: Weight) -> Time {
         self.opened + windows(quota, weight.div_ceil(quota.capacity()))
     }
@@ -54,6 +55,7 @@ pub(super) struct SlidingWindow {
 }
 
 impl SlidingWindow {
+    #[inline(never)]
     pub(super) fn advance(&mut self, quota: &Quota, now: Time) -> Weight {
         while let Some(&(at, weight)) = self.log.front()
             && at + quota.window <= now
@@ -65,6 +67,7 @@ impl SlidingWindow {
         self.logged + self.debt
     }
 
+    #[inline(never)]
     pub(super) fn freed_at(&self, quota: &Quota, weight: Weight) -> Time {
         // Under debt the log repeats itself every window.
         let laps = (weight - 1) / quota.capacity();

@@ -133,7 +133,7 @@ impl Scope<'_> {
     }
 
     /// The first limit without room for `amount`, and the time until it has.
-    #[inline]
+    #[inline(always)]
     pub(super) fn short_of(
         &mut self,
         now: Time,
