@@ -1,8 +1,8 @@
 //! Compare retry policies against OpenAI's rate limits.
 //!
-//! Data flows one way: [`scenario`] → [`traffic`] → [`fleet`] (under a [`policy`]) ⇄ the server
-//! model of [`retrylab_mock`] → [`results`] → [`report`]. The version, the scenario and the seed
-//! settle every simulated result.
+//! Load a [`scenario`], compare its policies with [`sim`], read the [`results`], and turn them into
+//! a [`report`]. The version, the scenario and the seed settle every simulated result. The other
+//! modules serve the command line and the tests, and may change in any release.
 //!
 //! ```
 //! use retrylab::scenario::{Options, Scenario, Source};
@@ -23,12 +23,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
 pub mod fleet;
+#[doc(hidden)]
 pub mod live;
+#[doc(hidden)]
 pub mod policy;
 pub mod report;
 pub mod results;
 pub mod scenario;
 pub mod sim;
+#[doc(hidden)]
 pub mod study;
+#[doc(hidden)]
 pub mod traffic;

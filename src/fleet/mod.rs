@@ -217,6 +217,11 @@ impl<'a, O: Observer> Fleet<'a, O> {
             return self.begin(now, id, driver);
         }
         let traffic = self.tasks[id.index()].job.traffic;
+        let (task, crew) = self.task(id);
+        task.phase = Phase::Queued;
+        if crew.queue.is_empty() && self.leaves_queue(now, id, driver) {
+            return;
+        }
         let ticket = self.ticket(id, Phase::Queued);
         self.crews[usize::from(traffic)].queue.push_back(ticket);
         self.assign(now, traffic, driver);
@@ -233,23 +238,30 @@ impl<'a, O: Observer> Fleet<'a, O> {
     /// Gives waiting jobs to clients with a free slot, in turn.
     #[inline]
     fn assign(&mut self, now: Time, traffic: u16, driver: &mut impl Driver) {
-        loop {
-            let crew = &mut self.crews[usize::from(traffic)];
-            let Some(id) = Ticket::first_valid(&mut crew.queue, &self.tasks) else { return };
-            let task = &mut self.tasks[id.index()];
-            if crew.cutoff(task) <= now {
-                self.end(now, id, Ending::Failed(GiveUp::Deadline));
-                continue;
-            }
-            let Some((client, starts)) = crew.take_slot(now, traffic, driver) else { return };
-            crew.queue.pop_front();
-            task.client = Some(client);
-            if starts > now {
-                self.sleep(id, Phase::Starting, starts, driver);
-            } else {
-                self.begin(now, id, driver);
-            }
+        while let Some(id) =
+            Ticket::first_valid(&mut self.crews[usize::from(traffic)].queue, &self.tasks)
+            && self.leaves_queue(now, id, driver)
+        {}
+    }
+
+    /// Moves the job whose turn it is on to a slot, if there is one, or ends it if it is too late.
+    #[inline]
+    fn leaves_queue(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) -> bool {
+        let (task, crew) = self.task(id);
+        if crew.cutoff(task) <= now {
+            self.end(now, id, Ending::Failed(GiveUp::Deadline));
+            return true;
         }
+        let Some((client, starts)) = crew.take_slot(now, task.job.traffic, driver) else {
+            return false;
+        };
+        task.client = Some(client);
+        if starts > now {
+            self.sleep(id, Phase::Starting, starts, driver);
+        } else {
+            self.begin(now, id, driver);
+        }
+        true
     }
 
     /// Starts a job's retry loops afresh.

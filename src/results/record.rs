@@ -165,7 +165,6 @@ impl Observer for Recorder {
         }
         slice.retries += u64::from(is_retry);
         slice.batched += u64::from(client.is_none());
-        tally.cost += u128::from(answer.cost.0);
         if cut_off {
             tally.cut_off += 1;
             tally.cut_off_retries += u64::from(is_retry);
@@ -186,11 +185,14 @@ impl Observer for Recorder {
                 tally.first_token.record(answer.sent + wait - job.arrival);
             }
         } else {
-            tally.wasted_cost += u128::from(answer.cost.0);
             slice.wasted_attempts += 1;
             let hopeless = !cut_off && !kind.can_clear();
             tally.hopeless_retries += u64::from(hopeless && matches!(origin, Origin::Layer(_)));
             slice.wasted_retries += u64::from(is_retry);
+        }
+        if answer.cost.0 > 0 {
+            tally.cost += u128::from(answer.cost.0);
+            tally.wasted_cost += u128::from(if delivered { 0 } else { answer.cost.0 });
         }
         if answer.admitted {
             slice.admitted += 1;

@@ -3,6 +3,7 @@
 //! The version, the scenario and the seed settle every result, on any platform and at any number
 //! of threads.
 
+mod feed;
 mod queue;
 mod world;
 
@@ -10,6 +11,7 @@ use crate::fleet::{Fleet, Observer};
 use crate::policy::Policy;
 use crate::results::{Collector, Record, Recorder, Results};
 use crate::scenario::{Scenario, limits};
+use feed::{Feed, with_feed};
 use rayon::prelude::*;
 use retrylab_mock::base::{Count, Span, Time};
 use retrylab_mock::model::Server;
@@ -42,8 +44,10 @@ pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 pub fn compare(scenario: &Scenario, progress: Progress<'_>) -> Result<Results, Incomplete> {
     let collector = Mutex::new(Collector::new(scenario));
     let runs: Vec<(usize, u64)> = scenario.runs().collect();
+    let has_spare_thread = rayon::current_num_threads() >= 2 * runs.len();
     let failure = runs.par_iter().with_max_len(1).find_map_first(|&(policy, seed)| {
-        let record = simulate(scenario, &scenario.policies[policy], seed, None, progress);
+        let record =
+            run(scenario, &scenario.policies[policy], seed, None, progress, has_spare_thread);
         record
             .map(|record| collector.lock().expect("no run panics").add(policy, seed, record))
             .err()
@@ -59,10 +63,24 @@ pub fn simulate(
     watcher: Option<&mut dyn Observer>,
     progress: Progress<'_>,
 ) -> Result<Record, Incomplete> {
+    run(scenario, policy, seed, watcher, progress, false)
+}
+
+fn run(
+    scenario: &Scenario,
+    policy: &Policy,
+    seed: u64,
+    watcher: Option<&mut dyn Observer>,
+    progress: Progress<'_>,
+    has_spare_thread: bool,
+) -> Result<Record, Incomplete> {
     let incomplete = |cause| Incomplete { policy: policy.name.clone(), seed, cause };
     let mut fleet = Fleet::new(scenario, policy, seed, (Recorder::new(scenario), watcher));
     let mut world = World::new(Server::new(scenario.server.clone(), seed));
-    let end = drive(scenario, seed, &mut fleet, &mut world, progress).map_err(incomplete)?;
+    let end = with_feed(scenario.jobs(seed), has_spare_thread, |jobs| {
+        drive(scenario, jobs, &mut fleet, &mut world, progress)
+    })
+    .map_err(incomplete)?;
     for (_, envelope) in &world.in_flight {
         fleet.cut_off(end, envelope.0, &envelope.1);
     }
@@ -72,7 +90,7 @@ pub fn simulate(
 /// Runs until no job is left or the drain is over, and returns that time.
 fn drive<O: Observer>(
     scenario: &Scenario,
-    seed: u64,
+    mut jobs: Feed<'_>,
     fleet: &mut Fleet<'_, O>,
     world: &mut World,
     progress: Progress<'_>,
@@ -80,7 +98,6 @@ fn drive<O: Observer>(
     const EVENTS_BETWEEN_LOOKS: u64 = 1 << 18;
     const JOBS_THAT_FIT_THE_CACHE: usize = 8192;
     let mut due_soon = Vec::new();
-    let mut jobs = scenario.jobs(seed);
     let mut next_job = jobs.next();
     if let Some(job) = next_job {
         world.events.push(job.arrival, Event::Arrival);
@@ -102,6 +119,12 @@ fn drive<O: Observer>(
         };
         now = at;
         match event {
+            Event::Wake(wake) => fleet.handle_wake(now, wake, world),
+            Event::Answer(key) => {
+                let envelope = world.in_flight.remove(key as usize);
+                fleet.handle_answer(now, envelope.0, &envelope.1, world);
+                world.spare.push(envelope);
+            }
             Event::Arrival => {
                 let job = std::mem::replace(&mut next_job, jobs.next());
                 match next_job {
@@ -114,12 +137,6 @@ fn drive<O: Observer>(
                     job.expect("an arrival is scheduled only for a job"),
                     world,
                 );
-            }
-            Event::Wake(wake) => fleet.handle_wake(now, wake, world),
-            Event::Answer(key) => {
-                let envelope = world.in_flight.remove(key as usize);
-                fleet.handle_answer(now, envelope.0, &envelope.1, world);
-                world.spare.push(envelope);
             }
             Event::BatchEnd(batch) => fleet.handle_batch_end(now, batch, world),
         }
