@@ -9,13 +9,18 @@ use retrylab_mock::model::HintSource;
 use serde::Serialize;
 use std::io::{self, Write};
 
-/// Times are seconds.
+/// What every line of one run and one kind of traffic starts with.
 #[derive(Serialize)]
-struct Line<'a> {
+struct Opening<'a> {
     scenario: &'a str,
     policy: &'a str,
     seed: u64,
     traffic: &'a str,
+}
+
+/// The rest of a line. Times are seconds.
+#[derive(Serialize)]
+struct Line<'a> {
     job: u32,
     attempt: u32,
     client: Option<u32>,
@@ -35,8 +40,9 @@ struct Line<'a> {
 /// Writes one run's attempts in the order in which they end.
 pub struct AttemptLog<'a, W> {
     scenario: &'a Scenario,
-    policy: &'a Policy,
-    seed: u64,
+    /// By traffic: an [`Opening`] without its closing brace.
+    openings: Vec<Vec<u8>>,
+    line: Vec<u8>,
     output: W,
     outcome: io::Result<()>,
 }
@@ -44,7 +50,18 @@ pub struct AttemptLog<'a, W> {
 impl<'a, W: Write> AttemptLog<'a, W> {
     /// `output` should be buffered.
     pub fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, output: W) -> Self {
-        Self { scenario, policy, seed, output, outcome: Ok(()) }
+        let openings = scenario.traffic.iter().map(|traffic| {
+            let opening = Opening {
+                scenario: &scenario.name,
+                policy: &policy.name,
+                seed,
+                traffic: &traffic.name,
+            };
+            let mut json = serde_json::to_vec(&opening).expect("it is plain data");
+            json.pop();
+            json
+        });
+        Self { scenario, openings: openings.collect(), line: Vec::new(), output, outcome: Ok(()) }
     }
 
     /// Flushes the output, or gives the first error that writing met.
@@ -63,10 +80,6 @@ impl<W: Write> Observer for AttemptLog<'_, W> {
         let Exchange { job, answer, .. } = exchange;
         let reply = (!exchange.cut_off).then_some(&answer.reply);
         let line = Line {
-            scenario: &self.scenario.name,
-            policy: &self.policy.name,
-            seed: self.seed,
-            traffic: &self.scenario.traffic[usize::from(job.traffic)].name,
             job: job.id,
             attempt: exchange.number,
             client: exchange.client,
@@ -85,8 +98,13 @@ impl<W: Write> Observer for AttemptLog<'_, W> {
             output_tokens: answer.output.0,
             cost_usd: answer.cost.dollars(),
         };
-        let written = serde_json::to_writer(&mut self.output, &line).map_err(io::Error::from);
-        self.outcome = written.and_then(|()| self.output.write_all(b"\n"));
+        let opening = &self.openings[usize::from(job.traffic)];
+        self.line.clone_from(opening);
+        serde_json::to_writer(&mut self.line, &line).expect("it is plain data");
+        // The second object's opening brace joins the two.
+        self.line[opening.len()] = b',';
+        self.line.push(b'\n');
+        self.outcome = self.output.write_all(&self.line);
     }
 
     fn ended(&mut self, _: Time, _: &Job, _: u32, _: Ending) {}

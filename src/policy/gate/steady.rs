@@ -102,7 +102,7 @@ impl Steady {
             self.stop(now, bound, until);
         }
         let ready = self.next_send.max(self.resume);
-        if ready.max(now) + self.patience.needed() > job.deadline {
+        if job.deadline < Time::NEVER && ready.max(now) + self.patience.needed() > job.deadline {
             return Verdict::Refuse(GiveUp::Deadline);
         }
         Verdict::not_before(ready, now)
