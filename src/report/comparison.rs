@@ -137,7 +137,7 @@ fn by_traffic(scenario: &Scenario, results: &Results) -> Vec<Block> {
     let kinds =
         scenario.traffic.iter().zip(&scenario.pinned).filter(|_| scenario.traffic.len() > 1);
     let tables = kinds.take(MOST_PARTS).flat_map(|(traffic, pinned)| {
-        let keeps = pinned.as_ref().map(|policy| format!(" (always under {})", policy.name));
+        let keeps = pinned.as_ref().map(|policy| format!(" (pinned to {})", policy.name));
         let caption = format!("Traffic: {}{}", traffic.name, keeps.unwrap_or_default());
         captioned(caption, [tables::part(results, &Scope::Traffic(traffic.name.clone()))])
     });
