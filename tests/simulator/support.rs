@@ -158,5 +158,11 @@ pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
     let usual = proptest::test_runner::Config::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { usual.cases } else { cases };
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..usual }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        max_global_rejects: 10 * cases,
+        failure_persistence: None,
+        ..usual
+    }
 }
