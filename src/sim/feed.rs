@@ -1,4 +1,4 @@
-//! Makes jobs in chunks: drawing many together is quicker, and can be done on another thread.
+//! Makes jobs in chunks, so that another thread can draw them while this one simulates.
 
 use crate::traffic::{Job, Jobs};
 use std::{iter, sync::mpsc, thread};

@@ -31,6 +31,16 @@ fn one_thread_and_two_give_the_same_bytes() {
 }
 
 #[test]
+fn a_lone_run_is_the_same_when_a_spare_thread_makes_its_jobs() {
+    let with = |threads| {
+        let lone = ["run", "midnight-batch", "--runs=1", "--policy=full-jitter", "--format=json"];
+        let arguments = [&lone[..], &["--no-report", "--threads", threads]].concat();
+        retrylab(&std::env::temp_dir(), &arguments).json()
+    };
+    assert_eq!(with("1"), with("2"));
+}
+
+#[test]
 #[ignore = "needs a release build"]
 fn debug_and_release_give_the_same_bytes() {
     let release =
