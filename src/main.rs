@@ -1,7 +1,5 @@
 //! The `retrylab` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    retrylab::main()
 }

@@ -1,12 +1,12 @@
 //! Attempts simulated per second, with the full model and all metrics: `cargo bench`.
 
 use criterion::{Criterion, SamplingMode, Throughput};
-use retrylab::policy::Preset;
-use retrylab::scenario::{Options, Scenario, Source};
-use retrylab::sim::simulate;
+use include_dir::{Dir, include_dir};
+use retrylab::{Options, Scenario, Source};
 use std::time::Duration;
 
 const YARDSTICK: &str = include_str!("yardstick.toml");
+static PRESETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/policy/presets");
 const BACKLOG: &str = include_str!("backlog.toml");
 
 fn measure(
@@ -20,15 +20,16 @@ fn measure(
     let set = set.iter().map(ToString::to_string).collect();
     let options = Options { set, policies: vec![policy.to_owned()], ..Options::default() };
     let scenario = Scenario::load(&Source::from_text(name, text), &options).expect("it is valid");
-    let run = || simulate(&scenario, &scenario.policies[0], 1, None, &|_| ()).expect("it ends");
+    let run = || retrylab::compare(&scenario).expect("it ends");
     let mut group = criterion.benchmark_group(group);
     group
         .sampling_mode(SamplingMode::Flat)
-        .throughput(Throughput::Elements(run().totals().attempts));
+        .throughput(Throughput::Elements(run().policies[0].totals.attempts as u64));
     group.bench_function(name, |bencher| bencher.iter(run));
 }
 
 fn main() {
+    rayon::ThreadPoolBuilder::new().num_threads(1).build_global().expect("a thread starts");
     let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
@@ -44,8 +45,9 @@ fn main() {
         let set = format!("server.limiter={limiter}");
         measure(criterion, "limiter", limiter, BACKLOG, "full-jitter", &[&set]);
     }
-    for preset in Preset::all() {
-        measure(criterion, "preset", preset.name, BACKLOG, preset.name, &[]);
+    for file in PRESETS.files() {
+        let preset = file.path().file_stem().unwrap_or_default().to_string_lossy();
+        measure(criterion, "preset", &preset, BACKLOG, &preset, &[]);
     }
     for clients in ["10", "10000"] {
         let set = format!("traffic.0.clients={clients}");

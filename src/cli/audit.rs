@@ -2,9 +2,9 @@
 
 use super::failure::{note, print};
 use super::{Failure, Outcome, interrupt};
+use crate::audit::{self, Plan, Probe, Program, Rule, Trouble};
+use crate::report;
 use clap::{Args, ValueEnum};
-use retrylab::live::audit::{self, Plan, Probe, Program, Rule, Trouble};
-use retrylab::report;
 use retrylab_mock::base::Span;
 use std::{ffi::OsString, fs, path::PathBuf};
 

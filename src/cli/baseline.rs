@@ -1,9 +1,9 @@
 //! `--baseline`: finding the earlier results of each scenario in a file.
 
 use super::Failure;
+use crate::results::{Baseline, Results};
+use crate::scenario::Scenario;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use retrylab::results::{Baseline, Results};
-use retrylab::scenario::Scenario;
 use serde::Deserialize;
 use std::io::BufReader;
 use std::{fs, path::Path};

@@ -1,8 +1,8 @@
 //! How a command ends, and the exit code for it.
 
-use retrylab::scenario::InputError;
-use retrylab::sim::Incomplete;
-use retrylab::study::Stopped;
+use crate::scenario::InputError;
+use crate::sim::Incomplete;
+use crate::study::Stopped;
 use std::io::{self, IsTerminal, Write};
 use std::{path::Path, process::ExitCode};
 

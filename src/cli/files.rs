@@ -1,7 +1,7 @@
 //! Writing files whole or not at all, and never over somebody else's.
 
 use super::Failure;
-use retrylab::report::{self, File};
+use crate::report::{self, File};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};

@@ -2,9 +2,9 @@
 
 use super::failure::print;
 use super::{Failure, Outcome};
+use crate::policy::Preset;
+use crate::scenario::Source;
 use clap::{Args, ValueEnum};
-use retrylab::policy::Preset;
-use retrylab::scenario::Source;
 use retrylab_mock::model::Tier;
 
 /// List the bundled scenarios, policy presets and tiers

@@ -7,13 +7,13 @@ use super::files::Draft;
 use super::options::ScenarioOptions;
 use super::output::OutputOptions;
 use super::{Failure, Outcome, interrupt};
+use crate::fleet::Observer;
+use crate::live::{self, Api, BaseUrl, Consent, Runs, Server, Session, Settings, Target};
+use crate::report::{self, AttemptLog, Live, Report};
+use crate::results::Difference;
+use crate::scenario::{Scenario, Source};
 use clap::{Args, value_parser};
 use progress::Progress;
-use retrylab::fleet::Observer;
-use retrylab::live::{self, Api, BaseUrl, Consent, Runs, Server, Session, Settings, Target};
-use retrylab::report::{self, AttemptLog, Live, Report};
-use retrylab::results::Difference;
-use retrylab::scenario::{Scenario, Source};
 use retrylab_mock::base::{Count, Span};
 use std::sync::atomic::Ordering::Relaxed;
 use std::{env, fs, io::BufWriter, ops::ControlFlow, path::PathBuf};
@@ -138,8 +138,7 @@ impl Load {
 
         let (scenario, mut results) = runs.finish();
         if self.compare && results.live.as_ref().is_some_and(|live| !live.partial) {
-            let comparison =
-                Difference::all(&results, &retrylab::sim::compare(&scenario, &|_| ())?);
+            let comparison = Difference::all(&results, &crate::sim::compare(&scenario)?);
             results.live.iter_mut().for_each(|live| live.comparison.clone_from(&comparison));
         }
         let shortcoming = results.live.as_ref().and_then(report::shortcoming);

@@ -50,7 +50,8 @@ enum Command {
     Completions(completions::Completions),
 }
 
-pub(crate) fn main() -> ExitCode {
+/// The `retrylab` command, on the arguments of this process.
+pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
         Command::Serve(command) => command.execute(),

@@ -1,8 +1,9 @@
 //! Options that several commands share.
 
 use super::Failure;
+use crate::limits;
+use crate::scenario::Options;
 use clap::{Args, value_parser};
-use retrylab::scenario::{Options, limits};
 
 #[derive(Args)]
 pub(super) struct ScenarioOptions {

@@ -4,10 +4,10 @@ use super::baseline::Baselines;
 use super::failure::{note, print};
 use super::files::{Draft, Folder};
 use super::{Failure, Outcome};
+use crate::report::{File, JUnit, Overview, Report};
+use crate::results::BaselineComparison;
+use crate::scenario::Scenario;
 use clap::{Args, ValueEnum};
-use retrylab::report::{File, JUnit, Overview, Report};
-use retrylab::results::BaselineComparison;
-use retrylab::scenario::Scenario;
 use retrylab_mock::base::Share;
 use std::path::{Path, PathBuf};
 

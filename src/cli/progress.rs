@@ -1,7 +1,7 @@
 //! A bar for simulations that take a while.
 
+use crate::sim::Progress;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use retrylab::sim::Progress;
 use std::time::Duration;
 
 /// Shows a bar on a terminal once the work, of about this many jobs, has taken long enough.

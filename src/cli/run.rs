@@ -6,12 +6,12 @@ use super::options::{ScenarioOptions, Threads};
 use super::output::OutputOptions;
 use super::progress::with_progress;
 use super::{Failure, Outcome};
+use crate::report::{AttemptLog, Report};
+use crate::results::{Collector, Results, Robustness};
+use crate::scenario::{Scenario, Source};
+use crate::sim::{self, Progress};
+use crate::study;
 use clap::Args;
-use retrylab::report::{AttemptLog, Report};
-use retrylab::results::{Collector, Results, Robustness};
-use retrylab::scenario::{Scenario, Source};
-use retrylab::sim::{self, Progress};
-use retrylab::study;
 use std::{io::BufWriter, path::PathBuf};
 
 /// Simulate each policy over each seed, compare them and evaluate the checks
@@ -58,7 +58,7 @@ impl Run {
             let jobs = scenario.expected_jobs() * scenario.runs().count() as f64;
             let mut results = with_progress("simulating", jobs, |progress| match &log {
                 Some(log) => compare_and_log(scenario, progress, log),
-                None => Ok(sim::compare(scenario, progress)?),
+                None => Ok(sim::compare_among(1, scenario, progress)?),
             })?;
             results.robustness = with_progress("trying other assumptions", jobs, |progress| {
                 self.robustness(scenario, &results, progress)

@@ -2,8 +2,8 @@
 
 use super::failure::print;
 use super::{Failure, Outcome};
+use crate::scenario::ScenarioConfig;
 use clap::Args;
-use retrylab::scenario::ScenarioConfig;
 use schemars::generate::SchemaSettings;
 
 /// Print the JSON Schema of scenario files, for editors

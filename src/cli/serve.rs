@@ -2,9 +2,9 @@
 
 use super::failure::{note, print};
 use super::{Failure, Outcome, interrupt};
+use crate::scenario::{Options, Scenario, Source};
 use clap::{Args, ValueEnum, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
-use retrylab::scenario::{Options, Scenario, Source};
 use retrylab_mock::base::{Count, Span};
 use retrylab_mock::http::Stats;
 use retrylab_mock::model::{Limits, ReplyKind, ServerSpec, Tier};

@@ -2,9 +2,9 @@
 
 use super::failure::print;
 use super::{Failure, Outcome};
+use crate::policy::Preset;
+use crate::scenario::Source;
 use clap::Args;
-use retrylab::policy::Preset;
-use retrylab::scenario::Source;
 use retrylab_mock::base::suggestion;
 use retrylab_mock::model::Tier;
 

@@ -5,10 +5,10 @@ use super::options::{ScenarioOptions, Threads};
 use super::output::OutputOptions;
 use super::progress::with_progress;
 use super::{Failure, Outcome};
+use crate::report::Report;
+use crate::scenario::{Scenario, Source};
+use crate::study::{Grid, Vary};
 use clap::Args;
-use retrylab::report::Report;
-use retrylab::scenario::{Scenario, Source};
-use retrylab::study::{Grid, Vary};
 use std::path::PathBuf;
 
 /// Compare the policies over a list or range of settings, and see how far the checks hold

@@ -18,7 +18,12 @@ pub(super) struct Batcher {
 
 impl<O: Observer> Fleet<'_, O> {
     /// A batch has ended, and its tokens have left the queue.
-    pub fn handle_batch_end(&mut self, now: Time, batch: BatchRef, driver: &mut impl Driver) {
+    pub(crate) fn handle_batch_end(
+        &mut self,
+        now: Time,
+        batch: BatchRef,
+        driver: &mut impl Driver,
+    ) {
         let (at, tokens) = self.batches.remove(batch.0 as usize);
         let batcher = &mut self.batchers[usize::from(at)];
         batcher.enqueued -= tokens;

@@ -7,7 +7,7 @@ use retrylab_mock::model::{Forecast, ModelId, Reply, Request};
 
 /// Names a pending job. The name is reused once the job has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct JobRef(pub(super) u32);
+pub(crate) struct JobRef(pub(super) u32);
 
 impl JobRef {
     #[inline]
@@ -18,16 +18,16 @@ impl JobRef {
 
 /// Names a batch that has been sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BatchRef(pub(super) u32);
+pub(crate) struct BatchRef(pub(super) u32);
 
 /// To be handed back to the fleet when its time has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wake(pub(super) Alarm);
+pub(crate) struct Wake(pub(super) Alarm);
 
 impl Wake {
     /// The job that will go on then, if it is about one.
     #[inline]
-    pub fn job(self) -> Option<JobRef> {
+    pub(crate) fn job(self) -> Option<JobRef> {
         if let Alarm::Resume(job) = self.0 { Some(job) } else { None }
     }
 }
@@ -43,38 +43,38 @@ pub(super) enum Alarm {
 
 /// A request to send.
 #[derive(Clone, Copy, Debug)]
-pub struct Attempt {
+pub(crate) struct Attempt {
     /// The job that it is for; a job has one attempt in flight at most.
-    pub job: JobRef,
+    pub(crate) job: JobRef,
     /// The job's [`id`](Job::id), which is never reused.
-    pub serial: u32,
+    pub(crate) serial: u32,
     /// What to send.
-    pub request: Request,
+    pub(crate) request: Request,
     /// When to stop waiting and answer with a `timeout`; may be [`Time::NEVER`].
-    pub abandon_at: Time,
+    pub(crate) abandon_at: Time,
 }
 
 /// How an attempt ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Answer {
+pub(crate) struct Answer {
     /// What the client saw.
-    pub reply: Reply,
+    pub(crate) reply: Reply,
     /// When the attempt was sent.
-    pub sent: Time,
+    pub(crate) sent: Time,
     /// Whether the server took the request on, so that it counts against the token limits.
-    pub admitted: bool,
+    pub(crate) admitted: bool,
     /// The time from sending to the first token, if one came.
-    pub first_token: Option<Span>,
+    pub(crate) first_token: Option<Span>,
     /// Tokens of output that the server produced.
-    pub output: Tokens,
+    pub(crate) output: Tokens,
     /// What the attempt is billed, even if it was abandoned.
-    pub cost: Usd,
+    pub(crate) cost: Usd,
     /// Input tokens per minute that the ramp allowed, where that is known.
-    pub ramp_allowance: Option<f64>,
+    pub(crate) ramp_allowance: Option<f64>,
 }
 
 /// The world outside the fleet: a simulated server and clock, or sockets and a real one.
-pub trait Driver {
+pub(crate) trait Driver {
     /// Sends a request. Exactly one [`handle_answer`](super::Fleet::handle_answer) must follow, no
     /// later than `abandon_at`.
     fn send(&mut self, now: Time, attempt: &Attempt);
@@ -92,7 +92,7 @@ pub trait Driver {
 
 /// What led to an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub(crate) enum Origin {
     /// It is the job's first.
     First,
     /// A retry loop, from zero for the innermost.
@@ -105,26 +105,26 @@ pub enum Origin {
 
 /// One attempt, from its sending to its end.
 #[derive(Clone, Copy, Debug)]
-pub struct Exchange<'a> {
+pub(crate) struct Exchange<'a> {
     /// The job that it was for.
-    pub job: &'a Job,
+    pub(crate) job: &'a Job,
     /// Its place among the job's attempts, from one.
-    pub number: u32,
+    pub(crate) number: u32,
     /// What led to it.
-    pub origin: Origin,
+    pub(crate) origin: Origin,
     /// The client that sent it; `None` in a batch.
-    pub client: Option<u32>,
+    pub(crate) client: Option<u32>,
     /// The model that it went to.
-    pub model: ModelId,
+    pub(crate) model: ModelId,
     /// How it ended.
-    pub answer: &'a Answer,
+    pub(crate) answer: &'a Answer,
     /// Whether the run ended first, so that nobody saw the reply.
-    pub cut_off: bool,
+    pub(crate) cut_off: bool,
 }
 
 /// How a job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub(crate) enum Ending {
     /// Its last attempt delivered the result.
     Succeeded,
     /// It never will.
@@ -134,7 +134,7 @@ pub enum Ending {
 }
 
 /// Watches a run. Each job arrives once and ends once, after all of its exchanges.
-pub trait Observer {
+pub(crate) trait Observer {
     /// A job has arrived.
     fn arrived(&mut self, now: Time, job: &Job);
     /// An attempt has ended.

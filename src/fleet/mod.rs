@@ -13,7 +13,7 @@ mod outcomes;
 mod sending;
 mod task;
 
-pub use events::{
+pub(crate) use events::{
     Answer, Attempt, BatchRef, Driver, Ending, Exchange, JobRef, Observer, Origin, Wake,
 };
 
@@ -29,7 +29,7 @@ use slab::Slab;
 use task::{Phase, Task, Ticket};
 
 /// All clients of a scenario, under one policy on trial.
-pub struct Fleet<'a, O> {
+pub(crate) struct Fleet<'a, O> {
     scenario: &'a Scenario,
     seed: u64,
     observer: O,
@@ -49,7 +49,7 @@ pub struct Fleet<'a, O> {
 
 impl<'a, O: Observer> Fleet<'a, O> {
     /// An idle fleet in which traffic without a policy of its own follows `policy`.
-    pub fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, observer: O) -> Self {
+    pub(crate) fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, observer: O) -> Self {
         let mut fleet = Self {
             scenario,
             seed,
@@ -70,18 +70,18 @@ impl<'a, O: Observer> Fleet<'a, O> {
     }
 
     /// Jobs that have arrived and not ended.
-    pub fn pending(&self) -> usize {
+    pub(crate) fn pending(&self) -> usize {
         self.tasks.len()
     }
 
     /// The observer, for what it has seen so far.
-    pub fn observer(&mut self) -> &mut O {
+    pub(crate) fn observer(&mut self) -> &mut O {
         &mut self.observer
     }
 
     /// A job arrives.
     #[inline]
-    pub fn handle_arrival(&mut self, now: Time, job: Job, driver: &mut impl Driver) {
+    pub(crate) fn handle_arrival(&mut self, now: Time, job: Job, driver: &mut impl Driver) {
         self.observer.arrived(now, &job);
         let crew = &mut self.crews[usize::from(job.traffic)];
         if job.opens_burst {
@@ -94,7 +94,7 @@ impl<'a, O: Observer> Fleet<'a, O> {
 
     /// A time that the fleet asked to be woken at has come.
     #[inline]
-    pub fn handle_wake(&mut self, now: Time, Wake(alarm): Wake, driver: &mut impl Driver) {
+    pub(crate) fn handle_wake(&mut self, now: Time, Wake(alarm): Wake, driver: &mut impl Driver) {
         match alarm {
             Alarm::Resume(id) => self.resume(now, id, driver),
             Alarm::Expire(id) => self.expire_if_waiting(now, id, driver),
@@ -110,7 +110,7 @@ impl<'a, O: Observer> Fleet<'a, O> {
 
     /// An attempt has ended, with a reply or because its time ran out.
     #[inline]
-    pub fn handle_answer(
+    pub(crate) fn handle_answer(
         &mut self,
         now: Time,
         id: JobRef,
@@ -122,17 +122,17 @@ impl<'a, O: Observer> Fleet<'a, O> {
     }
 
     /// The run ends while this attempt is in flight.
-    pub fn cut_off(&mut self, now: Time, id: JobRef, answer: &Answer) {
+    pub(crate) fn cut_off(&mut self, now: Time, id: JobRef, answer: &Answer) {
         self.report(now, id, answer, true);
     }
 
     /// The driver did not send this attempt after all. Its job stays pending until the run ends.
-    pub fn withdraw(&mut self, id: JobRef) {
+    pub(crate) fn withdraw(&mut self, id: JobRef) {
         self.tasks[id.index()].attempts -= 1;
     }
 
     /// Ends the run: the jobs still pending are unfinished.
-    pub fn close(mut self, now: Time) -> O {
+    pub(crate) fn close(mut self, now: Time) -> O {
         for (_, task) in &self.tasks {
             self.observer.ended(now, &task.job, task.attempts, Ending::Unfinished);
         }
@@ -142,7 +142,7 @@ impl<'a, O: Observer> Fleet<'a, O> {
     /// Reads jobs that will soon be due. Fetched together their cache misses overlap, and with a
     /// million jobs pending those misses are most of the cost.
     #[inline]
-    pub fn warm(&self, jobs: &[JobRef]) {
+    pub(crate) fn warm(&self, jobs: &[JobRef]) {
         let tasks = jobs.iter().filter_map(|id| self.tasks.get(id.index()));
         std::hint::black_box(tasks.fold(0, |digest, task| digest ^ task.digest()));
     }

@@ -5,7 +5,7 @@ use super::hearing::{End, Hearing};
 use super::http::Client;
 use super::request::Composer;
 use crate::fleet::{Answer, Attempt, BatchRef};
-use crate::results::Durations;
+use crate::metrics::Durations;
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::http::Clock;
 use retrylab_mock::model::{Reply, ReplyKind, Request, ServerSpec, Size};

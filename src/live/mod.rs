@@ -1,12 +1,12 @@
 //! Real sockets and the real clock: a [`Session`] drives the same fleet as the simulator against a
-//! server, and [`audit`] watches somebody else's client meet scripted faults.
+//! server.
 //!
 //! A session runs on one thread. Each attempt is a task that borrows a connection, and tells the
 //! fleet's loop how it ended.
 
-pub mod audit;
 mod batch;
 mod body;
+mod cost;
 mod events;
 #[cfg(test)]
 mod fuzz;
@@ -21,7 +21,8 @@ mod session;
 mod sockets;
 mod target;
 
-pub use request::Api;
-pub use server::Server;
-pub use session::{Runs, Session, Settings, Snapshot, Watcher, costliest_request};
-pub use target::{BaseUrl, Consent, Target};
+pub(crate) use cost::costliest_request;
+pub(crate) use request::Api;
+pub(crate) use server::Server;
+pub(crate) use session::{Runs, Session, Settings, Snapshot, Watcher};
+pub(crate) use target::{BaseUrl, Consent, Target};

@@ -9,7 +9,7 @@ use retrylab_mock::model::{Request, ServerSpec, ServiceTier, Size};
 retrylab_mock::keywords! {
     /// The API that requests call.
     #[derive(Default)]
-    pub enum Api as "API" {
+    pub(crate) enum Api as "API" {
         /// Chat Completions.
         #[default]
         Chat = "chat",

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What to put under load.
-pub enum Server {
+pub(crate) enum Server {
     /// A mock of the scenario's server in this process, whose time passes this many times as fast.
     Embedded(f64),
     /// One that is running already.

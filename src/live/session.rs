@@ -7,10 +7,10 @@ use super::run::{Finished, Run};
 use super::server::{Reached, Server, start_mock};
 use super::{Api, sockets::Sockets};
 use crate::fleet::Observer;
-use crate::results::{Collector, Durations, LiveResults, Record, Results, Stop, Timing};
+use crate::metrics::Durations;
+use crate::results::{Collector, LiveResults, Record, Results, Stop, Timing};
 use crate::scenario::Scenario;
-use retrylab_mock::base::{Span, Time, Tokens, Usd};
-use retrylab_mock::model::Size;
+use retrylab_mock::base::{Span, Time};
 use std::{ops::ControlFlow, rc::Rc, time::Duration};
 use tokio::{runtime, sync::mpsc, task::LocalSet, time::timeout};
 
@@ -21,29 +21,29 @@ const CLEAN_UP: Duration = Duration::from_secs(10);
 
 /// How requests are sent.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Settings {
+pub(crate) struct Settings {
     /// The API to call.
-    pub api: Api,
+    pub(crate) api: Api,
     /// The most attempts to send over all runs.
-    pub max_requests: Option<u64>,
+    pub(crate) max_requests: Option<u64>,
     /// In place of [`Timing::tolerable_lag`].
-    pub max_lag: Option<Span>,
+    pub(crate) max_lag: Option<Span>,
 }
 
 /// How a run stands.
-pub struct Snapshot<'a> {
+pub(crate) struct Snapshot<'a> {
     /// The scenario's time.
-    pub now: Time,
+    pub(crate) now: Time,
     /// The counts so far.
-    pub record: &'a Record,
+    pub(crate) record: &'a Record,
     /// Jobs that have arrived and not ended.
-    pub pending: usize,
+    pub(crate) pending: usize,
     /// Attempts that have been sent and not answered.
-    pub in_flight: usize,
+    pub(crate) in_flight: usize,
 }
 
 /// Is shown a run ten times a second, and may interrupt it.
-pub type Watcher<'a> = &'a mut dyn FnMut(&Snapshot<'_>) -> ControlFlow<()>;
+pub(crate) type Watcher<'a> = &'a mut dyn FnMut(&Snapshot<'_>) -> ControlFlow<()>;
 
 enum Peer {
     Embedded(f64),
@@ -51,14 +51,14 @@ enum Peer {
 }
 
 /// Load on one server.
-pub struct Session {
+pub(crate) struct Session {
     runtime: runtime::Runtime,
     peer: Peer,
     settings: Settings,
 }
 
 /// The runs made so far.
-pub struct Runs<'a> {
+pub(crate) struct Runs<'a> {
     scenario: &'a Scenario,
     session: &'a Session,
     /// Every policy under the first seed, then under the next.
@@ -67,7 +67,7 @@ pub struct Runs<'a> {
 
 impl Session {
     /// Makes sure that a running server can be reached, and raises the limit on open files.
-    pub fn open(server: Server, settings: Settings) -> Result<Self, String> {
+    pub(crate) fn open(server: Server, settings: Settings) -> Result<Self, String> {
         make_room_for_sockets();
         let built = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = built.map_err(|error| format!("cannot start the event loop: {error}"))?;
@@ -81,12 +81,12 @@ impl Session {
     }
 
     /// Whether each run meets a server with nothing in use.
-    pub fn starts_afresh(&self) -> bool {
+    pub(crate) fn starts_afresh(&self) -> bool {
         !matches!(&self.peer, Peer::Running(reached) if !reached.resets)
     }
 
     /// Ready to run `scenario`, unless its results here would mislead.
-    pub fn runs<'a>(&'a self, scenario: &'a Scenario) -> Result<Runs<'a>, String> {
+    pub(crate) fn runs<'a>(&'a self, scenario: &'a Scenario) -> Result<Runs<'a>, String> {
         let mut policies = scenario.policies.iter().chain(scenario.pinned.iter().flatten());
         if let Some(policy) = policies.find(|policy| policy.ideal) {
             let name = &policy.name;
@@ -119,7 +119,7 @@ impl Session {
 
 impl Runs<'_> {
     /// The next run to make: a position in the scenario's policies, and a seed.
-    pub fn upcoming(&self) -> Option<(usize, u64)> {
+    pub(crate) fn upcoming(&self) -> Option<(usize, u64)> {
         let (made, policies) = (self.done.len(), self.scenario.policies.len());
         let seed = self.scenario.seeds.clone().nth(made.checked_div(policies)?)?;
         self.stop().is_none().then_some((made % policies, seed))
@@ -130,7 +130,7 @@ impl Runs<'_> {
     }
 
     /// Makes the [upcoming](Self::upcoming) run, showing it to `observer` as well.
-    pub fn make(
+    pub(crate) fn make(
         &mut self,
         observer: Option<&mut dyn Observer>,
         watcher: Watcher<'_>,
@@ -176,7 +176,7 @@ impl Runs<'_> {
     }
 
     /// The results of at least one run, and the scenario cut down to the runs that they cover.
-    pub fn finish(mut self) -> (Scenario, Results) {
+    pub(crate) fn finish(mut self) -> (Scenario, Results) {
         let (stopped, mut scenario) = (self.stop().cloned(), self.scenario.clone());
         // Policies are compared under the same seeds, so a later seed counts only if it is whole.
         scenario.policies.truncate(self.done.len());
@@ -223,24 +223,4 @@ impl Runs<'_> {
         });
         (scenario, results)
     }
-}
-
-/// The most that any one request of the scenario can be billed by a real server, at the scenario's
-/// prices: nothing cached, all the output that it allows, and the dearest model that it can reach.
-pub fn costliest_request(scenario: &Scenario, api: Api) -> Usd {
-    /// What a server adds to a prompt to frame its one message.
-    const FRAMING: u32 = 16;
-    let policies = scenario.policies.iter().chain(scenario.pinned.iter().flatten());
-    let fallbacks: Vec<_> = policies.filter_map(|policy| scenario.fallback_of(policy)).collect();
-    let mut most = Usd(0);
-    for job in scenario.seeds.clone().flat_map(|seed| scenario.jobs(seed)) {
-        let route = scenario.traffic[usize::from(job.traffic)].route;
-        let input = Tokens(job.size.input.0.saturating_add(FRAMING));
-        let size = Size { input, cached: Tokens(0), ..job.size };
-        for &model in fallbacks.iter().chain([&route.model]) {
-            let facts = &scenario.server.model(model).facts;
-            most = most.max(facts.cost(&size, api.cap(&size), route.service_tier));
-        }
-    }
-    most
 }

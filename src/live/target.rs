@@ -6,7 +6,7 @@ use std::net::IpAddr;
 
 /// A base URL, such as `https://gateway.example/v1`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BaseUrl {
+pub(crate) struct BaseUrl {
     pub(super) secure: bool,
     /// Without the brackets of an IPv6 address.
     pub(super) host: String,
@@ -75,7 +75,7 @@ impl std::fmt::Display for BaseUrl {
 
 impl BaseUrl {
     /// Whether it names this machine beyond doubt. No name is looked up to decide.
-    pub fn is_loopback(&self) -> bool {
+    pub(crate) fn is_loopback(&self) -> bool {
         let by_address = self.host.parse().is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback());
         by_address || self.host == "localhost"
     }
@@ -83,16 +83,16 @@ impl BaseUrl {
 
 /// What the user has allowed for a target.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Consent {
+pub(crate) struct Consent {
     /// `--allow-remote`.
-    pub allow_remote: bool,
+    pub(crate) allow_remote: bool,
     /// `--max-requests`.
-    pub max_requests: Option<u64>,
+    pub(crate) max_requests: Option<u64>,
 }
 
 /// A server that the user runs or rents, and may be sent to.
 #[derive(Clone)]
-pub struct Target {
+pub(crate) struct Target {
     pub(super) url: BaseUrl,
     /// Whole lines, the key's among them.
     pub(super) headers: Vec<u8>,
@@ -102,7 +102,7 @@ pub struct Target {
 
 impl Target {
     /// Refuses another machine without both kinds of consent.
-    pub fn new(url: BaseUrl, consent: Consent) -> Result<Self, String> {
+    pub(crate) fn new(url: BaseUrl, consent: Consent) -> Result<Self, String> {
         let missing = match consent {
             _ if url.is_loopback() => None,
             Consent { allow_remote: true, max_requests: Some(_) } => None,
@@ -120,12 +120,12 @@ impl Target {
     }
 
     /// Its base URL.
-    pub fn url(&self) -> &BaseUrl {
+    pub(crate) fn url(&self) -> &BaseUrl {
         &self.url
     }
 
     /// Sends `key` as a bearer token, or as it is in the header called `name`.
-    pub fn set_key(&mut self, key: &str, name: Option<&str>) -> Result<(), String> {
+    pub(crate) fn set_key(&mut self, key: &str, name: Option<&str>) -> Result<(), String> {
         if !self.url.secure && !self.url.is_loopback() {
             let url = &self.url;
             return Err(format!(
@@ -139,7 +139,7 @@ impl Target {
     }
 
     /// Adds a header that is written `Name: value` and carries no key.
-    pub fn add_header(&mut self, line: &str) -> Result<(), String> {
+    pub(crate) fn add_header(&mut self, line: &str) -> Result<(), String> {
         let (name, value) =
             line.split_once(':').ok_or("a header has no colon\nwrite it like 'X-Team: search'")?;
         let name = header_name(name)?;
@@ -153,7 +153,7 @@ impl Target {
     }
 
     /// Trusts these PEM certificates in place of the public authorities.
-    pub fn trust(&mut self, pem: Vec<u8>) {
+    pub(crate) fn trust(&mut self, pem: Vec<u8>) {
         self.authorities = Some(pem);
     }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 retrylab_mock::keywords! {
     /// The named kinds of jitter.
-    pub enum JitterKind as "jitter" {
+    pub(crate) enum JitterKind as "jitter" {
         /// The ceiling itself.
         None = "none",
         /// Anything up to the ceiling.
@@ -21,7 +21,7 @@ retrylab_mock::keywords! {
 /// The waits between attempts. The first retry's ceiling is `base`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Backoff {
+pub(crate) struct Backoff {
     /// The first ceiling.
     base: Span,
     /// In place of `base` after a 429.

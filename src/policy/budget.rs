@@ -10,7 +10,7 @@ use serde::Deserialize;
 /// Limits retries across one client's jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum BudgetConfig {
+pub(crate) enum BudgetConfig {
     /// Retries spend tokens that calls or successes earn.
     Bucket(BucketConfig),
     /// Retries may be a share of recent calls.
@@ -20,7 +20,7 @@ pub enum BudgetConfig {
 /// A bucket of retry tokens that starts full.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct BucketConfig {
+pub(crate) struct BucketConfig {
     /// The most tokens that it holds.
     size: Number,
     /// What a retry costs.
@@ -57,7 +57,7 @@ impl Default for BucketConfig {
 /// Retries as a share of recent calls.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct RatioConfig {
+pub(crate) struct RatioConfig {
     /// Retries allowed per first attempt.
     share: Share,
     /// How long calls and retries are remembered.
@@ -148,11 +148,11 @@ impl Budget {
 
 /// One client's retry budgets, by layer.
 #[derive(Clone, Debug, Default)]
-pub struct Budgets(Vec<Option<Budget>>);
+pub(crate) struct Budgets(Vec<Option<Budget>>);
 
 impl Budgets {
     /// Full budgets for the layers of `policy` that have one.
-    pub fn new(policy: &Policy) -> Self {
+    pub(crate) fn new(policy: &Policy) -> Self {
         let needed = policy.layers.iter().rposition(|layer| layer.budget.is_some());
         let layers = &policy.layers[..needed.map_or(0, |last| last + 1)];
         Self(layers.iter().map(|layer| layer.budget.map(Budget::new)).collect())

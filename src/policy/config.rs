@@ -13,79 +13,79 @@ use serde::{Deserialize, Serialize};
 /// A retry policy. Every part is optional, and `false` removes one that a preset brings.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct PolicyConfig {
+pub(crate) struct PolicyConfig {
     /// As results show it; the preset's name unless set.
-    pub name: Option<String>,
+    pub(crate) name: Option<String>,
     /// The preset to start from, optionally pinned: `openai-python@3.77`.
-    pub preset: Option<String>,
+    pub(crate) preset: Option<String>,
     /// What the policy models.
-    pub about: About,
+    pub(crate) about: About,
     /// Attempts of this loop, the first included; 3 unless set.
-    pub max_attempts: Option<Count>,
+    pub(crate) max_attempts: Option<Count>,
     /// The time allowed for each attempt; 600s unless set, or none if this wraps another policy.
-    pub timeout: Option<TimeLimit>,
+    pub(crate) timeout: Option<TimeLimit>,
     /// The time allowed in all, from when a client takes the job.
-    pub give_up_after: Option<TimeLimit>,
+    pub(crate) give_up_after: Option<TimeLimit>,
     /// The replies to retry; those that can clear by waiting unless set.
-    pub retry_on: Option<Selection>,
+    pub(crate) retry_on: Option<Selection>,
     /// Exceptions to `retry_on`.
-    pub never_retry_on: Selection,
+    pub(crate) never_retry_on: Selection,
     /// Whether an `x-should-retry` header overrides `retry_on`.
-    pub obey_should_retry: bool,
+    pub(crate) obey_should_retry: bool,
     /// Whether a stream that failed after sending output may be retried.
-    pub retry_partial_output: bool,
+    pub(crate) retry_partial_output: bool,
     /// The waits between attempts.
-    pub backoff: Backoff,
+    pub(crate) backoff: Backoff,
     /// What to do with the wait that a reply states.
-    pub retry_after: HintRule,
+    pub(crate) retry_after: HintRule,
     /// Limits retries across a client's jobs.
-    pub budget: Option<BudgetConfig>,
+    pub(crate) budget: Option<BudgetConfig>,
     /// An inner policy, each run of which is one attempt of this one.
     #[schemars(with = "Option<ScalarOr<String, Box<PolicyConfig>>>")]
-    pub wraps: Option<Box<PolicyConfig>>,
+    pub(crate) wraps: Option<Box<PolicyConfig>>,
     /// On which of this loop's attempts the wrapped policy retries.
-    pub inner_retries: InnerRetries,
+    pub(crate) inner_retries: InnerRetries,
     /// The most requests for one job, over all layers, fallbacks and requeues.
-    pub total_attempts: Option<Count>,
+    pub(crate) total_attempts: Option<Count>,
     /// Stops sending while too many requests fail.
-    pub breaker: Option<BreakerConfig>,
+    pub(crate) breaker: Option<BreakerConfig>,
     /// A fixed limit on the rate of sending.
-    pub pace: Option<PaceConfig>,
+    pub(crate) pace: Option<PaceConfig>,
     /// Stops all of a client's sending after a refusal.
-    pub pause: Option<Pause>,
+    pub(crate) pause: Option<Pause>,
     /// A limit that learns from replies.
-    pub adaptive: Option<Adaptive>,
+    pub(crate) adaptive: Option<Adaptive>,
     /// Whether retries go ahead of new jobs when sending is held back.
-    pub retries_first: bool,
+    pub(crate) retries_first: bool,
     /// Clients begin work spread evenly over this long, from `clients_start` and from each burst.
-    pub stagger: Option<Span>,
+    pub(crate) stagger: Option<Span>,
     /// Sends a job that gave up back to the queue.
-    pub requeue: Option<Requeue>,
+    pub(crate) requeue: Option<Requeue>,
     /// Sends a job that gave up to another model.
-    pub fallback: Option<Fallback>,
+    pub(crate) fallback: Option<Fallback>,
     /// Sends `deferrable` traffic through the Batch queue.
-    pub batch: Option<Batching>,
+    pub(crate) batch: Option<Batching>,
     /// Sends each job at the first moment the server would admit it. Never ranked.
-    pub ideal: bool,
+    pub(crate) ideal: bool,
 }
 
 /// What a policy models.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct About {
+pub(crate) struct About {
     /// One line for lists.
-    pub summary: Option<String>,
+    pub(crate) summary: Option<String>,
     /// The version of the client that it models.
-    pub version: Option<String>,
+    pub(crate) version: Option<String>,
     /// Where the behaviour was read.
-    pub source: Option<String>,
+    pub(crate) source: Option<String>,
     /// How it differs from the original.
-    pub approximation: Option<String>,
+    pub(crate) approximation: Option<String>,
 }
 
 /// A duration above zero, or `"none"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TimeLimit(pub Span);
+pub(crate) struct TimeLimit(pub(crate) Span);
 
 impl TryFrom<Scalar> for TimeLimit {
     type Error = String;
@@ -107,7 +107,7 @@ scalar_setting!(TimeLimit, "A duration such as \"30s\", or \"none\"");
 keywords! {
     /// On which of an outer loop's attempts the inner loop retries.
     #[derive(Default)]
-    pub enum InnerRetries as "choice" {
+    pub(crate) enum InnerRetries as "choice" {
         /// On each, so that attempts multiply.
         #[default]
         EveryCall = "every-call",
@@ -119,11 +119,11 @@ keywords! {
 /// Sends a job that gave up back to the queue, with a fresh set of attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Requeue {
+pub(crate) struct Requeue {
     /// The wait before it rejoins the queue; it holds no slot meanwhile.
-    pub after: Span,
+    pub(crate) after: Span,
     /// How often one job may go back.
-    pub times: Count,
+    pub(crate) times: Count,
 }
 
 impl Default for Requeue {
@@ -135,13 +135,13 @@ impl Default for Requeue {
 /// Sends a job to another model, with a fresh set of attempts.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Fallback {
+pub(crate) struct Fallback {
     /// The other model.
-    pub model: String,
+    pub(crate) model: String,
     /// The last replies after which to fall back; any unless set.
-    pub on: Option<Selection>,
+    pub(crate) on: Option<Selection>,
     /// Fall back after this many attempts, instead of when the policy gives up.
-    pub after: Option<Count>,
+    pub(crate) after: Option<Count>,
     /// The pace towards the other model; the policy's own, in separate buckets, unless set.
     pub(super) pace: Option<PaceConfig>,
 }
@@ -149,11 +149,11 @@ pub struct Fallback {
 /// Sends deferrable jobs through the Batch queue, in chunks that fit it.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Batching {
+pub(crate) struct Batching {
     /// How long jobs are collected before a batch is sent.
-    pub gather: Span,
+    pub(crate) gather: Span,
     /// The most input tokens in one batch; whatever the queue has room for unless set.
-    pub chunk: Option<Count>,
+    pub(crate) chunk: Option<Count>,
 }
 
 impl Default for Batching {

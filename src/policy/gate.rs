@@ -10,7 +10,7 @@ mod throttle;
 
 pub(super) use breaker::BreakerConfig;
 pub(super) use pace::PaceConfig;
-pub use pace::Pacer;
+pub(crate) use pace::Pacer;
 
 use super::select::Selection;
 use super::{Fallback, GiveUp, PolicyConfig, only_one};
@@ -22,7 +22,7 @@ use serde::Deserialize;
 /// Stops all of a client's sending after a refusal.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Pause {
+pub(crate) struct Pause {
     /// How long after the latest such reply.
     lasting: Span,
     /// The replies that start a pause; every 429 unless set.
@@ -33,7 +33,7 @@ pub struct Pause {
 /// A limit that learns from replies.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Adaptive {
+pub(crate) enum Adaptive {
     /// Additive increase and multiplicative decrease of concurrency.
     Aimd(aimd::AimdConfig),
     /// A send rate that follows a cubic curve, as in the AWS SDKs.
@@ -46,13 +46,13 @@ pub enum Adaptive {
 
 /// The parts of a policy that hold requests back.
 #[derive(Clone, Debug, Default)]
-pub struct GateConfig {
+pub(crate) struct GateConfig {
     breaker: Option<BreakerConfig>,
     pace: Option<PaceConfig>,
     pause: Option<Pause>,
     adaptive: Option<Adaptive>,
     /// Whether held retries go ahead of held first attempts.
-    pub retries_first: bool,
+    pub(crate) retries_first: bool,
 }
 
 impl GateConfig {
@@ -85,25 +85,25 @@ impl GateConfig {
     }
 
     /// Whether each client needs a [`Gate`].
-    pub fn is_per_client(&self) -> bool {
+    pub(crate) fn is_per_client(&self) -> bool {
         let own_pace = self.pace.is_some_and(|pace| !pace.shared);
         own_pace || self.breaker.is_some() || self.pause.is_some() || self.adaptive.is_some()
     }
 
     /// A pacer for all clients together, if the policy has one.
-    pub fn shared_pacer(&self) -> Option<Pacer> {
+    pub(crate) fn shared_pacer(&self) -> Option<Pacer> {
         self.pace.filter(|pace| pace.shared).map(Pacer::new)
     }
 
     /// Whether the policy looks at the `x-ratelimit-*` headers.
-    pub fn reads_limits(&self) -> bool {
+    pub(crate) fn reads_limits(&self) -> bool {
         matches!(self.adaptive, Some(Adaptive::Steady))
     }
 }
 
 /// What a gate says about the next request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub(crate) enum Verdict {
     /// Send it now.
     Go,
     /// Ask again at this time, or after the next reply.
@@ -126,22 +126,22 @@ impl Verdict {
 
 /// The job that wants to be sent, as its client knows it.
 #[derive(Clone, Copy, Debug)]
-pub struct Waiting {
+pub(crate) struct Waiting {
     /// When it arrived.
-    pub arrival: Time,
+    pub(crate) arrival: Time,
     /// When its caller stops waiting; may be [`Time::NEVER`].
-    pub deadline: Time,
+    pub(crate) deadline: Time,
     /// Its size, of which a policy must not read the output.
-    pub size: Size,
+    pub(crate) size: Size,
 }
 
 /// The request that a reply answers.
 #[derive(Clone, Copy, Debug)]
-pub struct Sent {
+pub(crate) struct Sent {
     /// When it was sent.
-    pub at: Time,
+    pub(crate) at: Time,
     /// Its size; the output is what the reply's `usage` reports.
-    pub size: Size,
+    pub(crate) size: Size,
 }
 
 #[derive(Clone, Debug)]
@@ -154,7 +154,7 @@ enum Learner {
 
 /// One client's state towards one model.
 #[derive(Clone, Debug)]
-pub struct Gate<'a> {
+pub(crate) struct Gate<'a> {
     learner: Option<Learner>,
     breaker: Option<Box<breaker::Breaker<'a>>>,
     pacer: Option<Box<Pacer>>,
@@ -164,7 +164,7 @@ pub struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     /// The gate of a client that has sent nothing yet.
-    pub fn new(config: &'a GateConfig) -> Self {
+    pub(crate) fn new(config: &'a GateConfig) -> Self {
         Self {
             learner: config.adaptive.as_ref().map(|adaptive| match *adaptive {
                 Adaptive::Aimd(config) => Learner::Aimd(aimd::Aimd::new(config)),
@@ -181,7 +181,7 @@ impl<'a> Gate<'a> {
 
     /// Whether a request of this size may go now.
     #[inline]
-    pub fn check(&mut self, now: Time, job: &Waiting, jitter: &mut Stream) -> Verdict {
+    pub(crate) fn check(&mut self, now: Time, job: &Waiting, jitter: &mut Stream) -> Verdict {
         let size = &job.size;
         let breaker = self.breaker.as_mut().map_or(Verdict::Go, |breaker| breaker.check(now));
         let paced = |pacer: &mut Box<Pacer>| Verdict::not_before(pacer.ready_at(now, size), now);
@@ -199,7 +199,7 @@ impl<'a> Gate<'a> {
 
     /// A request has passed. Exactly one [`on_reply`](Self::on_reply) follows.
     #[inline]
-    pub fn on_send(&mut self, now: Time, size: &Size) {
+    pub(crate) fn on_send(&mut self, now: Time, size: &Size) {
         if let Some(breaker) = &mut self.breaker {
             breaker.on_send();
         }
@@ -216,7 +216,7 @@ impl<'a> Gate<'a> {
 
     /// Learns from a reply.
     #[inline]
-    pub fn on_reply(&mut self, now: Time, sent: &Sent, reply: &Reply, jitter: &mut Stream) {
+    pub(crate) fn on_reply(&mut self, now: Time, sent: &Sent, reply: &Reply, jitter: &mut Stream) {
         if let Some(breaker) = &mut self.breaker {
             breaker.on_reply(now, sent.at, reply);
         }

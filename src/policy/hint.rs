@@ -12,7 +12,7 @@ use serde::Deserialize;
 keywords! {
     /// How a hint and the backoff combine.
     #[derive(Default)]
-    pub enum HintUse as "use of a hint" {
+    pub(crate) enum HintUse as "use of a hint" {
         /// The longer of the two.
         #[default]
         Minimum = "minimum",
@@ -26,7 +26,7 @@ keywords! {
 keywords! {
     /// What a hint above `max` leads to.
     #[derive(Default)]
-    pub enum Beyond as "action" {
+    pub(crate) enum Beyond as "action" {
         /// No retry.
         #[default]
         GiveUp = "give-up",
@@ -40,7 +40,7 @@ keywords! {
 keywords! {
     /// What a hinted retry does to the backoff's growth.
     #[derive(Default)]
-    pub enum HintedBackoff as "effect on the backoff" {
+    pub(crate) enum HintedBackoff as "effect on the backoff" {
         /// It grows as usual.
         #[default]
         Advance = "advance",
@@ -76,7 +76,7 @@ scalar_setting!(Extra, "A share of the hint, such as \"20%\", or a duration");
 /// What to do with the wait that a reply states.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct HintRule {
+pub(crate) struct HintRule {
     /// How the hint and the backoff combine.
     #[serde(rename = "use")]
     combine: HintUse,

@@ -10,7 +10,7 @@ use retrylab_mock::model::{Reply, ReplyKind};
 
 retrylab_mock::keywords! {
     /// Why a job failed.
-    pub enum GiveUp as "cause of failure" {
+    pub(crate) enum GiveUp as "cause of failure" {
         /// Every attempt was used.
         Attempts = "attempts",
         /// The policy does not retry the last reply.
@@ -32,13 +32,13 @@ retrylab_mock::keywords! {
 
 /// The rules of one retry loop.
 #[derive(Clone, Debug)]
-pub struct Layer {
+pub(crate) struct Layer {
     /// Attempts, the first included.
-    pub max_attempts: u32,
+    pub(crate) max_attempts: u32,
     /// The time allowed for each attempt.
-    pub timeout: Span,
+    pub(crate) timeout: Span,
     /// The time allowed for the whole loop.
-    pub give_up_after: Span,
+    pub(crate) give_up_after: Span,
     retry_on: Selection,
     never_retry_on: Selection,
     obey_should_retry: bool,

@@ -16,54 +16,54 @@ mod retry;
 mod rolling;
 mod select;
 
-pub use budget::Budgets;
-pub use config::{About, Batching, Fallback, PolicyConfig, Requeue};
-pub use gate::{Gate, GateConfig, Pacer, Sent, Verdict, Waiting};
-pub use layer::{GiveUp, Layer};
-pub use preset::{Preset, expand};
-pub use retry::{Decision, Progress};
+pub(crate) use budget::Budgets;
+pub(crate) use config::{About, Batching, Fallback, PolicyConfig, Requeue};
+pub(crate) use gate::{Gate, GateConfig, Pacer, Sent, Verdict, Waiting};
+pub(crate) use layer::{GiveUp, Layer};
+pub(crate) use preset::{Preset, expand};
+pub(crate) use retry::{Decision, Progress};
 
 use retrylab_mock::base::{Problem, Span};
 
 /// A retry policy, checked and ready to run. Its state lives with each client and each job.
 #[derive(Clone, Debug)]
-pub struct Policy {
+pub(crate) struct Policy {
     /// As results show it.
-    pub name: String,
+    pub(crate) name: String,
     /// The preset that it starts from, with the version modelled.
-    pub preset: Option<String>,
+    pub(crate) preset: Option<String>,
     /// What it models.
-    pub about: About,
+    pub(crate) about: About,
     /// The retry loops, innermost first; at least one.
-    pub layers: Vec<Layer>,
+    pub(crate) layers: Vec<Layer>,
     /// The most requests that one job may become.
-    pub total_attempts: u32,
+    pub(crate) total_attempts: u32,
     /// What holds a client's requests back.
-    pub gate: GateConfig,
+    pub(crate) gate: GateConfig,
     /// What holds back its requests to the fallback model.
-    pub fallback_gate: GateConfig,
+    pub(crate) fallback_gate: GateConfig,
     /// How long clients take to begin work after a start or a burst.
-    pub stagger: Span,
+    pub(crate) stagger: Span,
     /// Sends a job that gave up back to the queue.
-    pub requeue: Option<Requeue>,
+    pub(crate) requeue: Option<Requeue>,
     /// Sends a job that gave up to another model.
-    pub fallback: Option<Fallback>,
+    pub(crate) fallback: Option<Fallback>,
     /// Sends deferrable traffic through the Batch queue.
-    pub batch: Option<Batching>,
+    pub(crate) batch: Option<Batching>,
     /// Knows the server's state: a reference that no real client can match.
-    pub ideal: bool,
+    pub(crate) ideal: bool,
     /// Whether any loop can be broken off by time; most cannot, and then nobody asks when.
-    pub is_timed: bool,
+    pub(crate) is_timed: bool,
 }
 
 impl Policy {
     /// The most retry loops that may be nested.
-    pub const MOST_LAYERS: usize = 4;
+    pub(crate) const MOST_LAYERS: usize = 4;
     /// The most requests that any job may become.
-    pub const MOST_ATTEMPTS: u32 = 1_000_000;
+    pub(crate) const MOST_ATTEMPTS: u32 = 1_000_000;
 
     /// Checks a policy whose presets have been [expanded](expand).
-    pub fn new(config: &PolicyConfig) -> Result<Self, Problem> {
+    pub(crate) fn new(config: &PolicyConfig) -> Result<Self, Problem> {
         let inner = config.wraps.as_deref().map(Self::new).transpose();
         let inner = inner.map_err(|problem| problem.within("wraps"))?;
         let mut layers = inner.as_ref().map_or_else(Vec::new, |inner| inner.layers.clone());

@@ -10,19 +10,19 @@ static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/policy/presets");
 
 /// A policy that comes with retrylab.
 #[derive(Debug)]
-pub struct Preset {
+pub(crate) struct Preset {
     /// As scenarios write it.
-    pub name: &'static str,
+    pub(crate) name: &'static str,
     /// Its file.
-    pub text: &'static str,
+    pub(crate) text: &'static str,
     /// What it models.
-    pub about: About,
+    pub(crate) about: About,
     table: Table,
 }
 
 impl Preset {
     /// Every preset, by name.
-    pub fn all() -> &'static [Self] {
+    pub(crate) fn all() -> &'static [Self] {
         static ALL: LazyLock<Vec<Preset>> = LazyLock::new(|| {
             let read = |file: &'static include_dir::File<'_>| {
                 let (name, text) = (file.path().file_stem()?.to_str()?, file.contents_utf8()?);
@@ -43,7 +43,7 @@ impl Preset {
     }
 
     /// The preset called `name`, which may end in `@` and the start of its version.
-    pub fn named(name: &str) -> Result<&'static Self, String> {
+    pub(crate) fn named(name: &str) -> Result<&'static Self, String> {
         let (name, pin) =
             name.split_once('@').map_or((name, None), |(name, pin)| (name, Some(pin)));
         let names: Vec<&str> = Self::all().iter().map(|preset| preset.name).collect();
@@ -61,7 +61,7 @@ impl Preset {
     }
 
     /// The name with the version modelled, if it has one.
-    pub fn pinned_name(&self) -> String {
+    pub(crate) fn pinned_name(&self) -> String {
         match &self.about.version {
             Some(version) => format!("{}@{version}", self.name),
             None => self.name.to_owned(),
@@ -71,7 +71,10 @@ impl Preset {
 
 /// A `[[policy]]` table with its preset filled in and `wraps` written out. `sibling` finds the
 /// file's other policies, which `wraps` may name.
-pub fn expand(table: &Table, sibling: &dyn Fn(&str) -> Option<Table>) -> Result<Table, Problem> {
+pub(crate) fn expand(
+    table: &Table,
+    sibling: &dyn Fn(&str) -> Option<Table>,
+) -> Result<Table, Problem> {
     expand_layer(table.clone(), sibling, 1)
 }
 

@@ -8,7 +8,7 @@ use retrylab_mock::model::{Reply, ReplyKind};
 
 /// Where one job stands in a policy's loops.
 #[derive(Clone, Debug, Default)]
-pub struct Progress {
+pub(crate) struct Progress {
     innermost: Loop,
     /// Boxed, because most policies have one loop and a million jobs may be pending.
     outer: Option<Box<[Loop; Policy::MOST_LAYERS - 1]>>,
@@ -18,7 +18,7 @@ pub struct Progress {
 impl Progress {
     /// Failed attempts since the loops began, over all layers.
     #[inline]
-    pub fn failures(&self) -> u32 {
+    pub(crate) fn failures(&self) -> u32 {
         self.failures
     }
 
@@ -49,7 +49,7 @@ impl Progress {
 
 /// What follows a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decision {
+pub(crate) enum Decision {
     /// Another attempt.
     Retry {
         /// The earliest time for it.
@@ -75,7 +75,7 @@ pub(super) fn is_timed(layers: &[Layer]) -> bool {
 impl Policy {
     /// Starts every loop for a job that a client has just taken.
     #[inline]
-    pub fn begin(&self, now: Time, progress: &mut Progress, budgets: &mut Budgets) {
+    pub(crate) fn begin(&self, now: Time, progress: &mut Progress, budgets: &mut Budgets) {
         progress.failures = 0;
         progress.start(self.layers.len(), now, now, budgets);
     }
@@ -91,13 +91,13 @@ impl Policy {
     }
 
     /// The first moment at which a loop is broken off, whatever the job is doing then.
-    pub fn cutoff(&self, progress: &Progress) -> Time {
+    pub(crate) fn cutoff(&self, progress: &Progress) -> Time {
         self.cutoffs(progress).fold(Time::NEVER, Time::min)
     }
 
     /// Credits the budgets for a success.
     #[inline]
-    pub fn on_success(&self, progress: &Progress, budgets: &mut Budgets) {
+    pub(crate) fn on_success(&self, progress: &Progress, budgets: &mut Budgets) {
         for layer in 0..self.layers.len() {
             if let Some(budget) = budgets.of(layer) {
                 let state = progress.of(layer);
@@ -108,7 +108,7 @@ impl Policy {
 
     /// Decides what follows a failed attempt, or the [`cutoff`](Self::cutoff) passing.
     #[inline(always)]
-    pub fn on_failure(
+    pub(crate) fn on_failure(
         &self,
         now: Time,
         reply: &Reply,

@@ -58,7 +58,7 @@ scalar_setting!(
 /// A set of replies.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(from = "ScalarOr<Selector, Vec<Selector>>")]
-pub struct Selection {
+pub(crate) struct Selection {
     /// One bit for each [`ReplyKind`].
     kinds: u32,
     statuses: Vec<RangeInclusive<u16>>,
@@ -88,18 +88,18 @@ impl Selection {
     }
 
     /// The failures that waiting can clear.
-    pub fn transient() -> Self {
+    pub(crate) fn transient() -> Self {
         Self::of([Selector::Kinds(kinds(ReplyKind::can_clear))])
     }
 
     /// Every 429.
-    pub fn throttled() -> Self {
+    pub(crate) fn throttled() -> Self {
         Self::of([Selector::Statuses(429..=429)])
     }
 
     /// Whether `reply` is in the set.
     #[inline(always)]
-    pub fn contains(&self, reply: &Reply) -> bool {
+    pub(crate) fn contains(&self, reply: &Reply) -> bool {
         let by_status = |status| self.statuses.iter().any(|range| range.contains(&status));
         let by_error = |error: &ApiError| {
             self.errors.iter().any(|&word| error.code == Some(word) || error.error_type == word)

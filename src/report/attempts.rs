@@ -38,7 +38,7 @@ struct Line<'a> {
 }
 
 /// Writes one run's attempts in the order in which they end.
-pub struct AttemptLog<'a, W> {
+pub(crate) struct AttemptLog<'a, W> {
     scenario: &'a Scenario,
     /// By traffic: an [`Opening`] without its closing brace.
     openings: Vec<Vec<u8>>,
@@ -49,7 +49,7 @@ pub struct AttemptLog<'a, W> {
 
 impl<'a, W: Write> AttemptLog<'a, W> {
     /// `output` should be buffered.
-    pub fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, output: W) -> Self {
+    pub(crate) fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, output: W) -> Self {
         let openings = scenario.traffic.iter().map(|traffic| {
             let opening = Opening {
                 scenario: &scenario.name,
@@ -65,7 +65,7 @@ impl<'a, W: Write> AttemptLog<'a, W> {
     }
 
     /// Flushes the output, or gives the first error that writing met.
-    pub fn finish(mut self) -> io::Result<()> {
+    pub(crate) fn finish(mut self) -> io::Result<()> {
         self.outcome.and_then(|()| self.output.flush())
     }
 }

@@ -1,12 +1,12 @@
 //! An audit for a terminal, within 100 columns.
 
-use super::numbers::{NONE, duration};
-use crate::live::audit::{Audit, Observation};
+use crate::audit::{Audit, Observation};
+use crate::numbers::{NONE, duration};
 use retrylab_mock::model::{Reply, ReplyKind};
 use std::fmt::Write;
 
 /// What each probe saw, the rules, and the policy.
-pub fn audit_table(audit: &Audit) -> String {
+pub(crate) fn audit_table(audit: &Audit) -> String {
     let mut text = format!("{:14}{:24}{:>8}  waits\n", "probe", "reply", "attempts");
     for seen in &audit.probes {
         let attempts = format!("{}{}", seen.attempts, if seen.finished { "" } else { "+" });

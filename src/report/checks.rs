@@ -2,8 +2,9 @@
 
 use super::command::Replay;
 use super::document::{Block, Cell, Table};
-use crate::results::numbers::{NONE, brief, counted, exact, listed};
-use crate::results::{Change, CheckResult, Results, Unit};
+use crate::metrics::{Unit, brief, exact};
+use crate::numbers::{NONE, counted, listed};
+use crate::results::{Change, CheckResult, Results};
 
 /// More failures than this are counted, and left to the JSON and the JUnit file.
 const MOST_SHOWN: usize = 40;

@@ -3,8 +3,9 @@
 use super::command::Replay;
 use super::document::{Block, Cell, Document, Table};
 use super::{Length, checks, figures, tables};
-use crate::results::numbers::{compact, count, counted};
-use crate::results::{RULE, Results, Scope};
+use crate::metrics::Scope;
+use crate::numbers::{compact, count, counted};
+use crate::results::{RULE, Results};
 use crate::scenario::Scenario;
 
 /// More kinds of traffic than this are left to the JSON.
@@ -185,7 +186,7 @@ fn breakdowns(replay: Replay<'_>) -> Vec<Block> {
 fn collapses(replay: Replay<'_>) -> Vec<Block> {
     let collapsed = replay.results.ranked().into_iter().filter_map(|(_, policy)| {
         let worst = policy.worst_seed.filter(|worst| worst.collapsed)?;
-        let success = crate::results::numbers::percent(worst.success_rate);
+        let success = crate::numbers::percent(worst.success_rate);
         let text = format!(
             "{} does far worse under seed {}, where {success} succeed:",
             policy.name, worst.seed

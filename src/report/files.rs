@@ -43,7 +43,7 @@ impl Report<'_> {
 
 impl File {
     /// Every name that a report may use.
-    pub fn names() -> Vec<String> {
+    pub(crate) fn names() -> Vec<String> {
         let charts = figures::names().into_iter().chain(sweep::CHARTS.map(str::to_owned));
         let charts =
             charts.flat_map(|name| ["svg", "png"].map(|ending| format!("{name}.{ending}")));
@@ -53,7 +53,7 @@ impl File {
 }
 
 /// Whether a file that starts with these bytes, a kilobyte or more of them, is one of retrylab's.
-pub fn is_ours(head: &[u8]) -> bool {
+pub(crate) fn is_ours(head: &[u8]) -> bool {
     let head = String::from_utf8_lossy(head);
     let is_results =
         head.starts_with(r#"{"format":1,"version":""#) && head.contains(r#","scenario":{"name":"#);

@@ -10,7 +10,7 @@ pub(super) const MARK: &str = r#"<testsuites name="retrylab""#;
 
 /// One suite for each scenario, or for each point of a sweep.
 #[derive(Default)]
-pub struct JUnit(Vec<TestSuite>);
+pub(crate) struct JUnit(Vec<TestSuite>);
 
 impl JUnit {
     pub(super) fn add(&mut self, name: &str, replay: Replay<'_>) {
@@ -54,7 +54,7 @@ impl JUnit {
     }
 
     /// The whole file.
-    pub fn finish(self) -> String {
+    pub(crate) fn finish(self) -> String {
         let mut report = Report::new("retrylab");
         report.add_test_suites(self.0);
         report.to_string().expect("writing to memory does not fail")

@@ -1,12 +1,13 @@
 //! What a run over real sockets has to say about itself.
 
 use super::Live;
-use super::numbers::{self, NONE};
-use crate::results::{Difference, LiveResults, Results, Stop, Timing, Unit};
+use crate::metrics::Unit;
+use crate::numbers::{self, NONE};
+use crate::results::{Difference, LiveResults, Results, Stop, Timing};
 
 impl Live {
     /// Of results that have a [`live`](Results::live) part, made with these options.
-    pub fn describe(results: &Results, options: Vec<String>) -> Self {
+    pub(crate) fn describe(results: &Results, options: Vec<String>) -> Self {
         let Some(live) = &results.live else { return Self::default() };
         let target = live.target.as_deref().unwrap_or("the embedded mock");
         let pace = if live.speed == 1.0 {
@@ -52,7 +53,7 @@ impl Live {
 }
 
 /// Why these results are not those of the whole scenario, and on a second line what to do.
-pub fn shortcoming(live: &LiveResults) -> Option<String> {
+pub(crate) fn shortcoming(live: &LiveResults) -> Option<String> {
     let lighter = match live.speed {
         speed if speed > 1.0 => "lower --speed, or allow more lag with --max-lag",
         _ => "lower the traffic, free a core, or allow more lag with --max-lag",

@@ -22,13 +22,13 @@ mod sweep;
 mod tables;
 mod terminal;
 
-pub use crate::results::numbers;
-pub use attempts::AttemptLog;
-pub use audit::audit_table;
-pub use files::{File, is_ours};
-pub use junit::JUnit;
-pub use live::shortcoming;
-pub use overview::Overview;
+pub(crate) use attempts::AttemptLog;
+pub(crate) use audit::audit_table;
+pub use files::File;
+pub(crate) use files::is_ours;
+pub(crate) use junit::JUnit;
+pub(crate) use live::shortcoming;
+pub(crate) use overview::Overview;
 
 use crate::results::Results;
 use crate::scenario::Scenario;
@@ -39,7 +39,7 @@ use document::Document;
 /// All that the outputs of one scenario are made from.
 pub struct Report<'a> {
     /// What was run.
-    pub scenario: &'a Scenario,
+    pub(crate) scenario: &'a Scenario,
     subject: Subject,
 }
 
@@ -50,13 +50,13 @@ enum Subject {
 
 /// What a run over real sockets adds to the table, the summary and the page.
 #[derive(Clone, Debug, Default)]
-pub struct Live {
+pub(crate) struct Live {
     /// The options of `load` that repeat it, beside those that all commands share. Never a key.
-    pub options: Vec<String>,
+    pub(crate) options: Vec<String>,
     /// Sentences: the target, whether the run was cut short, how late requests left.
-    pub notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
     /// A table whose first row is its header, or nothing.
-    pub table: Vec<Vec<String>>,
+    pub(crate) table: Vec<Vec<String>>,
 }
 
 /// How much a document says.
@@ -74,7 +74,7 @@ impl<'a> Report<'a> {
     }
 
     /// Of a run over real sockets.
-    pub fn live(scenario: &'a Scenario, mut results: Results, live: Live) -> Self {
+    pub(crate) fn live(scenario: &'a Scenario, mut results: Results, live: Live) -> Self {
         if results.live.as_ref().is_some_and(|live| live.partial || !live.kept_up) {
             results.verdict.winner = None;
             results.verdict.headline = "No winner from a partial or distorted run".to_owned();
@@ -83,12 +83,12 @@ impl<'a> Report<'a> {
     }
 
     /// Of a sweep that started from `scenario`.
-    pub fn sweep(scenario: &'a Scenario, sweep: Sweep) -> Self {
+    pub(crate) fn sweep(scenario: &'a Scenario, sweep: Sweep) -> Self {
         Self { scenario, subject: Subject::Sweep(sweep) }
     }
 
     /// The results: of each point, for a sweep.
-    pub fn results_mut(&mut self) -> Vec<&mut Results> {
+    pub(crate) fn results_mut(&mut self) -> Vec<&mut Results> {
         match &mut self.subject {
             Subject::Comparison(results, _) => vec![results],
             Subject::Sweep(sweep) => {
@@ -122,7 +122,7 @@ impl<'a> Report<'a> {
     }
 
     /// Adds the checks and regressions to `junit`.
-    pub fn add_to(&self, junit: &mut JUnit) {
+    pub(crate) fn add_to(&self, junit: &mut JUnit) {
         self.cases().into_iter().for_each(|(name, replay)| junit.add(&name, replay));
     }
 

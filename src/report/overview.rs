@@ -2,11 +2,11 @@
 
 use super::document::{Block, Cell, Document, Table};
 use super::{Report, checks, markdown, terminal};
-use crate::results::numbers::counted;
+use crate::numbers::counted;
 
 /// A row for each scenario, and every failure.
 #[derive(Default)]
-pub struct Overview {
+pub(crate) struct Overview {
     rows: Vec<Vec<Cell>>,
     failures: Vec<Block>,
     failed: usize,
@@ -14,7 +14,7 @@ pub struct Overview {
 
 impl Overview {
     /// Adds a scenario.
-    pub fn add(&mut self, report: &Report<'_>) {
+    pub(crate) fn add(&mut self, report: &Report<'_>) {
         let origin = &report.scenario.source.origin;
         for (_, replay) in report.cases() {
             let (results, passed) = (replay.results, replay.results.passed());
@@ -33,7 +33,7 @@ impl Overview {
     }
 
     /// For a terminal, and as Markdown.
-    pub fn finish(self) -> (String, String) {
+    pub(crate) fn finish(self) -> (String, String) {
         let context = format!("{}, {} failed", counted(self.rows.len(), "scenario"), self.failed);
         let table = Table::new(["<scenario", "<verdict", "checks", "outcome"], self.rows);
         let blocks = [Block::Table(table)].into_iter().chain(self.failures).collect();

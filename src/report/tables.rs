@@ -2,10 +2,9 @@
 
 use super::chart::Colour;
 use super::document::{Cell, Table};
-use crate::results::numbers::{
-    NONE, brief, compact, count, duration, listed, or_none, percent, points,
-};
-use crate::results::{Criterion, Gap, Metrics, PolicyResult, Rerun, Results, Scope};
+use crate::metrics::{Metrics, Scope, brief};
+use crate::numbers::{NONE, compact, count, duration, listed, or_none, percent, points};
+use crate::results::{Criterion, Gap, PolicyResult, Rerun, Results};
 use crate::scenario::Scenario;
 
 /// One row for each policy, from best to worst, after its name.
@@ -269,7 +268,7 @@ pub(super) fn tiers(results: &Results) -> Table {
     let share = |share: f64| match share {
         0.0 => Cell::default(),
         ..=1.0 => percent(share).into(),
-        _ => Cell::from(format!("{}×", crate::results::numbers::ratio(share))).alarming_if(true),
+        _ => Cell::from(format!("{}×", crate::numbers::ratio(share))).alarming_if(true),
     };
     let rows = results.tiers.iter().map(|fit| {
         let fits = if fit.fits { "yes" } else { "no" };

@@ -1,7 +1,8 @@
 //! Regressions: what is worse than in earlier results, beyond a tolerance and beyond noise.
 
 use super::statistics::{ALPHA, Estimate, holm};
-use super::{BySeed, PolicyResult, Results, Scope};
+use super::{BySeed, PolicyResult, Results};
+use crate::metrics::Scope;
 use serde::{Deserialize, Serialize};
 
 /// These do not grow with the number of jobs.
@@ -14,7 +15,7 @@ const MOST_LOST_SUCCESS: f64 = 0.2;
 
 /// What a comparison needs of earlier results.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Baseline {
+pub(crate) struct Baseline {
     scenario: Earlier,
     seeds: Vec<u64>,
     policies: Vec<EarlierPolicy>,
@@ -35,37 +36,37 @@ struct EarlierPolicy {
 
 /// One metric of one policy, then and now, as means over seeds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Change {
+pub(crate) struct Change {
     /// The policy.
-    pub policy: String,
+    pub(crate) policy: String,
     /// The traffic; `None` for all of it together.
-    pub traffic: Option<String>,
+    pub(crate) traffic: Option<String>,
     /// The metric's name.
-    pub metric: &'static str,
+    pub(crate) metric: &'static str,
     /// In the baseline.
-    pub before: f64,
+    pub(crate) before: f64,
     /// In this run.
-    pub now: Option<f64>,
+    pub(crate) now: Option<f64>,
     /// One-sided, after Holm's correction; `None` from one seed, when only the tolerance applies.
-    pub p_value: Option<f64>,
+    pub(crate) p_value: Option<f64>,
     /// Whether it is worse by more than the tolerance and more than noise.
-    pub regressed: bool,
+    pub(crate) regressed: bool,
 }
 
 /// This run beside an earlier one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct BaselineComparison {
+pub(crate) struct BaselineComparison {
     /// The share by which a metric may get worse.
-    pub tolerance: f64,
+    pub(crate) tolerance: f64,
     /// Everything that was compared.
-    pub changes: Vec<Change>,
+    pub(crate) changes: Vec<Change>,
     /// Policies of this run that the baseline lacks.
-    pub not_compared: Vec<String>,
+    pub(crate) not_compared: Vec<String>,
 }
 
 impl BaselineComparison {
     /// With nothing earlier to compare with, pass `None`.
-    pub fn new(baseline: Option<&Baseline>, results: &Results, tolerance: f64) -> Self {
+    pub(crate) fn new(baseline: Option<&Baseline>, results: &Results, tolerance: f64) -> Self {
         let (mut changes, mut not_compared) = (Vec::new(), Vec::new());
         for policy in &results.policies {
             let earlier =
@@ -88,29 +89,29 @@ impl BaselineComparison {
     }
 
     /// The changes that fail the run.
-    pub fn regressions(&self) -> impl Iterator<Item = &Change> {
+    pub(crate) fn regressions(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| change.regressed)
     }
 }
 
 impl Baseline {
     /// The name of its scenario.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.scenario.name
     }
 
     /// The hash of its scenario and settings.
-    pub fn sha256(&self) -> &str {
+    pub(crate) fn sha256(&self) -> &str {
         &self.scenario.sha256
     }
 
     /// The `--set` options that it ran with.
-    pub fn set(&self) -> &[String] {
+    pub(crate) fn set(&self) -> &[String] {
         &self.scenario.set
     }
 
     /// Whether it has results for this policy.
-    pub fn has(&self, policy: &str) -> bool {
+    pub(crate) fn has(&self, policy: &str) -> bool {
         self.policies.iter().any(|earlier| earlier.name == policy)
     }
 }

@@ -3,10 +3,11 @@
 use super::demand::{self, DemandMeter};
 use super::record::Worst;
 use super::statistics::{Estimate, Interval};
-use super::{BySeed, Demand, Metrics, PolicyResult, Record, Results, ScenarioInfo, Scope};
-use super::{SizeClass, Tally, Timeline, Unit, Verdict, WorstJob, WorstSeed};
+use super::{BySeed, Demand, PolicyResult, Record, Results, ScenarioInfo};
+use super::{Timeline, Verdict, WorstJob, WorstSeed};
 use super::{check, findings, ranking};
 use crate::fleet::Ending;
+use crate::metrics::{Metrics, Scope, SizeClass, Tally, Unit};
 use crate::policy::Policy;
 use crate::scenario::Scenario;
 use retrylab_mock::base::Span;
@@ -43,7 +44,7 @@ struct Sums {
 }
 
 /// Results in the making.
-pub struct Collector<'a> {
+pub(crate) struct Collector<'a> {
     scenario: &'a Scenario,
     /// All jobs, then each kind of traffic, then each size.
     scopes: Vec<Scope>,
@@ -55,7 +56,7 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     /// With no runs yet.
-    pub fn new(scenario: &'a Scenario) -> Self {
+    pub(crate) fn new(scenario: &'a Scenario) -> Self {
         let traffic = scenario.traffic.iter().map(|traffic| Scope::Traffic(traffic.name.clone()));
         let sizes = SizeClass::ALL.iter().copied().map(Scope::Size);
         let scopes: Vec<Scope> = [Scope::All].into_iter().chain(traffic).chain(sizes).collect();
@@ -82,7 +83,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Adds a run of the policy at this position in the scenario.
-    pub fn add(&mut self, policy: usize, seed: u64, record: Record) {
+    pub(crate) fn add(&mut self, policy: usize, seed: u64, record: Record) {
         let sums = &mut self.policies[policy];
         let traffic = (0..self.scenario.traffic.len()).map(|position| record.traffic(position));
         let sizes = SizeClass::ALL.iter().map(|&size| record.size(size));
@@ -108,7 +109,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Evaluates the checks, ranks the policies and draws the findings.
-    pub fn finish(mut self) -> Results {
+    pub(crate) fn finish(mut self) -> Results {
         let (scenario, sums) = (self.scenario, std::mem::take(&mut self.policies));
         let seeds: BTreeSet<u64> = sums.iter().flat_map(|sums| sums.runs.keys().copied()).collect();
         let seeds = Vec::from_iter(seeds);

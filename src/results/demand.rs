@@ -9,20 +9,20 @@ const SECONDS: usize = 60;
 
 /// Requests or tokens as they arrive, beside their limit. Peaks are the highest of any seed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Load {
+pub(crate) struct Load {
     /// The organisation's limit per minute.
-    pub limit: Option<u64>,
+    pub(crate) limit: Option<u64>,
     /// The most in one second.
-    pub peak_second: u64,
+    pub(crate) peak_second: u64,
     /// The most in sixty seconds running.
-    pub peak_minute: u64,
+    pub(crate) peak_minute: u64,
     /// About how many seconds some job must wait if every job is to pass this limit.
-    pub least_wait: f64,
+    pub(crate) least_wait: f64,
 }
 
 impl Load {
     /// The busiest minute as a share of the limit.
-    pub fn share_of_limit(&self) -> Option<f64> {
+    pub(crate) fn share_of_limit(&self) -> Option<f64> {
         self.limit.map(|limit| self.peak_minute as f64 / limit as f64)
     }
 
@@ -35,15 +35,15 @@ impl Load {
 
 /// The demand on one pool of models.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Demand {
+pub(crate) struct Demand {
     /// The pool's name.
-    pub pool: String,
+    pub(crate) pool: String,
     /// Jobs, against RPM.
-    pub requests: Load,
+    pub(crate) requests: Load,
     /// Tokens as the limit counts them, against TPM.
-    pub tokens: Load,
+    pub(crate) tokens: Load,
     /// The input tokens of a run's deferrable jobs: the Batch queue that holds them all at once.
-    pub batch_tokens: u64,
+    pub(crate) batch_tokens: u64,
 }
 
 impl Demand {
@@ -56,17 +56,17 @@ impl Demand {
 
 /// The demand as shares of one tier's limits, for the pool that comes closest to each.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct TierFit {
+pub(crate) struct TierFit {
     /// The tier's name.
-    pub tier: &'static str,
+    pub(crate) tier: &'static str,
     /// The busiest minute over RPM.
-    pub rpm: f64,
+    pub(crate) rpm: f64,
     /// The busiest minute over TPM.
-    pub tpm: f64,
+    pub(crate) tpm: f64,
     /// The deferrable input over the Batch queue.
-    pub batch_queue: f64,
+    pub(crate) batch_queue: f64,
     /// Whether the busiest minute is within both RPM and TPM.
-    pub fits: bool,
+    pub(crate) fits: bool,
 }
 
 /// Against each published tier that has access.

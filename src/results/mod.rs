@@ -4,36 +4,34 @@
 //! attempt after a job's first, and an attempt is **wasted** if it did not deliver the job's result.
 
 mod baseline;
+mod by_seed;
 mod check;
 mod collect;
 mod demand;
 mod findings;
 mod live;
-mod metrics;
-pub mod numbers;
 mod outcome;
 mod ranking;
 mod record;
 mod recovery;
 mod robustness;
-mod scope;
-pub mod statistics;
-mod tally;
+mod statistics;
 mod timeline;
 mod verdict;
 
-pub use baseline::{Baseline, BaselineComparison, Change};
-pub use check::{CheckResult, Expectation};
-pub use collect::Collector;
-pub use demand::{Demand, Load, TierFit};
+pub use check::CheckResult;
 pub use findings::Finding;
-pub use live::{Difference, LiveResults, Stop, Timing};
-pub use metrics::{Metrics, Percentiles, Unit};
-pub use outcome::{PolicyResult, Results, ScenarioInfo, Step, WorstJob, WorstSeed};
-pub use ranking::{Comparison, Criterion, Gap, RULE};
-pub use record::{Record, Recorder};
-pub use robustness::{Rerun, Robustness};
-pub use scope::{BySeed, Scope, SizeClass};
-pub use tally::{Durations, Tally};
-pub use timeline::{Slice, Timeline};
+pub use outcome::{PolicyResult, Results};
+pub use statistics::Interval;
 pub use verdict::Verdict;
+
+pub(crate) use baseline::{Baseline, BaselineComparison, Change};
+pub(crate) use by_seed::BySeed;
+pub(crate) use collect::Collector;
+pub(crate) use demand::{Demand, Load, TierFit};
+pub(crate) use live::{Difference, LiveResults, Stop, Timing};
+pub(crate) use outcome::{ScenarioInfo, Step, WorstJob, WorstSeed};
+pub(crate) use ranking::{Comparison, Criterion, Gap, RULE};
+pub(crate) use record::{Record, Recorder};
+pub(crate) use robustness::{Rerun, Robustness};
+pub(crate) use timeline::{Slice, Timeline};

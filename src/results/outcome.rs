@@ -1,8 +1,9 @@
 //! What `results.json` holds.
 
 use super::statistics::Interval;
-use super::{BaselineComparison, BySeed, CheckResult, Comparison, Demand, Finding, Metrics};
-use super::{LiveResults, Robustness, Scope, SizeClass, Tally, TierFit, Timeline, Verdict};
+use super::{BaselineComparison, BySeed, CheckResult, Comparison, Demand, Finding};
+use super::{LiveResults, Robustness, TierFit, Timeline, Verdict};
+use crate::metrics::{Metrics, Scope, SizeClass, Tally};
 use crate::policy::About;
 use crate::scenario::Scenario;
 use crate::traffic::trace::TraceSummary;
@@ -14,11 +15,11 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, Serialize)]
 pub struct Results {
     /// The version of this format.
-    pub format: u32,
+    pub(crate) format: u32,
     /// The version of retrylab.
-    pub version: &'static str,
+    pub(crate) version: &'static str,
     /// What was run.
-    pub scenario: ScenarioInfo,
+    pub(crate) scenario: ScenarioInfo,
     /// The seeds that the policies met.
     pub seeds: Vec<u64>,
     /// In the scenario's order.
@@ -28,42 +29,42 @@ pub struct Results {
     /// Which policy is best, if that can be said.
     pub verdict: Verdict,
     /// Each pair of ranked policies.
-    pub comparisons: Vec<Comparison>,
+    pub(crate) comparisons: Vec<Comparison>,
     /// What a reader should know, the most useful first.
     pub findings: Vec<Finding>,
     /// For each pool of models.
-    pub demand: Vec<Demand>,
+    pub(crate) demand: Vec<Demand>,
     /// The demand against each published tier.
-    pub tiers: Vec<TierFit>,
+    pub(crate) tiers: Vec<TierFit>,
     /// The server's settings, and how far each can be trusted.
-    pub assumptions: Vec<Assumption>,
+    pub(crate) assumptions: Vec<Assumption>,
     /// The ranking under other assumptions, if that was considered.
-    pub robustness: Option<Robustness>,
+    pub(crate) robustness: Option<Robustness>,
     /// The changes from earlier results, if there are some to compare with.
-    pub baseline: Option<BaselineComparison>,
+    pub(crate) baseline: Option<BaselineComparison>,
     /// `None` for a simulation.
     #[serde(flatten)]
-    pub live: Option<LiveResults>,
+    pub(crate) live: Option<LiveResults>,
 }
 
 /// What was run.
 #[derive(Clone, Debug, Serialize)]
-pub struct ScenarioInfo {
+pub(crate) struct ScenarioInfo {
     /// The scenario's `name`.
-    pub name: String,
+    pub(crate) name: String,
     /// Of the file, followed by any `--set` options.
-    pub sha256: String,
+    pub(crate) sha256: String,
     /// The `--set` options.
-    pub set: Vec<String>,
+    pub(crate) set: Vec<String>,
     /// Input tokens per minute that the ramp had seen before time zero; `None` without a ramp.
-    pub established_input_tpm: Option<f64>,
+    pub(crate) established_input_tpm: Option<f64>,
     /// What was understood of each trace.
-    pub traces: Vec<TraceSummary>,
+    pub(crate) traces: Vec<TraceSummary>,
 }
 
 impl ScenarioInfo {
     /// Describes `scenario`.
-    pub fn of(scenario: &Scenario) -> Self {
+    pub(crate) fn of(scenario: &Scenario) -> Self {
         let established = scenario.server.ramp.and_then(|ramp| ramp.established);
         Self {
             name: scenario.name.clone(),
@@ -81,9 +82,9 @@ pub struct PolicyResult {
     /// The policy's name.
     pub name: String,
     /// The preset that it starts from, with the version modelled.
-    pub preset: Option<String>,
+    pub(crate) preset: Option<String>,
     /// What it models.
-    pub about: About,
+    pub(crate) about: About,
     /// From 1 for the best, and shared where no difference is clear; `None` for a reference row.
     pub rank: Option<usize>,
     /// Its row in the comparison, from zero.
@@ -96,72 +97,72 @@ pub struct PolicyResult {
     /// By the sizes that occur.
     pub sizes: BTreeMap<SizeClass, Metrics>,
     /// Seconds from the end of each incident to health; `None` if it did not return in some seed.
-    pub recoveries: Vec<Option<f64>>,
+    pub(crate) recoveries: Vec<Option<f64>>,
     /// For the totals' headline metrics, given two seeds or more.
     pub intervals: BTreeMap<String, Interval>,
     /// What the intervals and comparisons are made from.
-    pub by_seed: BySeed,
+    pub(crate) by_seed: BySeed,
     /// The seed with the lowest success, and of those the highest p99.
-    pub worst_seed: Option<WorstSeed>,
+    pub(crate) worst_seed: Option<WorstSeed>,
     /// The job with the most attempts in any seed, and of those the one that took longest.
-    pub worst_job: Option<WorstJob>,
+    pub(crate) worst_job: Option<WorstJob>,
     /// The raw counts behind `totals`.
     #[serde(skip)]
-    pub tally: Tally,
+    pub(crate) tally: Tally,
     /// Sums over all seeds, by pool.
     #[serde(skip)]
-    pub timelines: Vec<Timeline>,
+    pub(crate) timelines: Vec<Timeline>,
 }
 
 /// The run that went worst.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct WorstSeed {
+pub(crate) struct WorstSeed {
     /// The seed.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// Its success rate.
-    pub success_rate: f64,
+    pub(crate) success_rate: f64,
     /// Its p99 latency.
-    pub latency_p99: Option<f64>,
+    pub(crate) latency_p99: Option<f64>,
     /// Whether it is far from the median seed, so that a mean would hide it.
-    pub collapsed: bool,
+    pub(crate) collapsed: bool,
 }
 
 /// The job that went worst. Times are seconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct WorstJob {
+pub(crate) struct WorstJob {
     /// The seed of its run.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// Its number in that run, as `--attempts` gives it.
-    pub job: u32,
+    pub(crate) job: u32,
     /// The name of its traffic.
-    pub traffic: String,
+    pub(crate) traffic: String,
     /// When it arrived.
-    pub arrival: f64,
+    pub(crate) arrival: f64,
     /// From then to its end.
-    pub took: f64,
+    pub(crate) took: f64,
     /// Its attempts.
-    pub attempts: u32,
+    pub(crate) attempts: u32,
     /// `succeeded`, `unfinished`, or the cause of its failure.
-    pub ending: &'static str,
+    pub(crate) ending: &'static str,
     /// Its attempts one by one, if its run was replayed for a report.
     #[serde(skip)]
-    pub steps: Vec<Step>,
+    pub(crate) steps: Vec<Step>,
 }
 
 /// One attempt of a [`WorstJob`], in seconds from the job's arrival.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
+pub(crate) struct Step {
     /// When it was sent.
-    pub sent: f64,
+    pub(crate) sent: f64,
     /// When it ended.
-    pub ended: f64,
+    pub(crate) ended: f64,
     /// The name of its reply.
-    pub reply: &'static str,
+    pub(crate) reply: &'static str,
 }
 
 impl PolicyResult {
     /// `None` for a size that never occurred.
-    pub fn metrics(&self, scope: &Scope) -> Option<&Metrics> {
+    pub(crate) fn metrics(&self, scope: &Scope) -> Option<&Metrics> {
         match scope {
             Scope::All => Some(&self.totals),
             Scope::Traffic(name) => self.traffic.get(name),
@@ -170,7 +171,7 @@ impl PolicyResult {
     }
 
     /// Sums over all seeds and pools.
-    pub fn timeline(&self) -> Timeline {
+    pub(crate) fn timeline(&self) -> Timeline {
         Timeline::sum(&self.timelines)
     }
 }
@@ -188,14 +189,14 @@ impl Results {
     }
 
     /// How many of a policy's checks passed, and how many it has.
-    pub fn checks_of(&self, policy: &str) -> (usize, usize) {
+    pub(crate) fn checks_of(&self, policy: &str) -> (usize, usize) {
         let own = self.checks.iter().filter(|check| check.policy == policy);
         let outcomes = own.filter_map(|check| check.passed);
         outcomes.fold((0, 0), |(passed, all), outcome| (passed + usize::from(outcome), all + 1))
     }
 
     /// The policies from best to worst, and then the references, each with its position.
-    pub fn ranked(&self) -> Vec<(usize, &PolicyResult)> {
+    pub(crate) fn ranked(&self) -> Vec<(usize, &PolicyResult)> {
         let mut ranked: Vec<_> = self.policies.iter().enumerate().collect();
         ranked.sort_by_key(|(_, policy)| policy.place);
         ranked

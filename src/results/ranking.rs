@@ -1,11 +1,12 @@
 //! The order of policies. Every policy meets the same seeds, so differences are paired by seed.
 
 use super::statistics::{ALPHA, Estimate, Interval, holm};
-use super::{CheckResult, PolicyResult, Scope};
+use super::{CheckResult, PolicyResult};
+use crate::metrics::Scope;
 use serde::Serialize;
 
 /// The ranking rule, as reports print it.
-pub const RULE: &str = "Ranked by checks passed, then success, then wasted attempts, then p99. A \
+pub(crate) const RULE: &str = "Ranked by checks passed, then success, then wasted attempts, then p99. A \
     step decides only if the gap matters (a tenth of the failures, the waste or the p99) and is \
     significant at 5%, paired by seed, after Holm's correction. Otherwise there is no clear difference.";
 
@@ -18,7 +19,7 @@ const LEAST_WASTE: f64 = 0.01;
 
 retrylab_mock::keywords! {
     /// A step of the ranking.
-    pub enum Criterion as "criterion" {
+    pub(crate) enum Criterion as "criterion" {
         /// Fewer failed checks.
         Checks = "failed_checks",
         /// A higher success rate.
@@ -32,52 +33,52 @@ retrylab_mock::keywords! {
 
 /// How two policies differ at one step.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Gap {
+pub(crate) struct Gap {
     /// The step.
-    pub metric: Criterion,
+    pub(crate) metric: Criterion,
     /// The first policy's value less the second's, as a mean over seeds.
-    pub gap: f64,
+    pub(crate) gap: f64,
     /// Its 95% interval.
-    pub interval: Option<Interval>,
+    pub(crate) interval: Option<Interval>,
     /// After Holm's correction over every step of every pair; `None` from one seed.
-    pub p_value: Option<f64>,
+    pub(crate) p_value: Option<f64>,
     /// Whether the gap is large enough to matter.
-    pub matters: bool,
+    pub(crate) matters: bool,
 }
 
 impl Gap {
     /// Whether it matters and is more than noise. From one seed, only the first can be asked.
-    pub fn is_clear(&self) -> bool {
+    pub(crate) fn is_clear(&self) -> bool {
         self.matters && self.p_value.is_none_or(|p| p < ALPHA)
     }
 
     /// Whether the first policy is the better.
-    pub fn favours_first(&self) -> bool {
+    pub(crate) fn favours_first(&self) -> bool {
         (self.gap > 0.0) == (self.metric == Criterion::Success)
     }
 }
 
 /// Two policies side by side.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Comparison {
+pub(crate) struct Comparison {
     /// Their names.
-    pub policies: [String; 2],
+    pub(crate) policies: [String; 2],
     /// The better one; `None` if there is no clear difference.
-    pub better: Option<String>,
+    pub(crate) better: Option<String>,
     /// The step that decided.
-    pub decided_by: Option<Criterion>,
+    pub(crate) decided_by: Option<Criterion>,
     /// At each step that both have a value for.
-    pub differences: Vec<Gap>,
+    pub(crate) differences: Vec<Gap>,
 }
 
 impl Comparison {
     /// Whether it is of these two, in either order.
-    pub fn is_of(&self, a: &str, b: &str) -> bool {
+    pub(crate) fn is_of(&self, a: &str, b: &str) -> bool {
         self.policies == [a, b] || self.policies == [b, a]
     }
 
     /// The difference at one step.
-    pub fn at(&self, step: Criterion) -> Option<&Gap> {
+    pub(crate) fn at(&self, step: Criterion) -> Option<&Gap> {
         self.differences.iter().find(|difference| difference.metric == step)
     }
 

@@ -2,8 +2,9 @@
 
 use super::demand::DemandMeter;
 use super::recovery::RecoveryMeter;
-use super::{Demand, SizeClass, Tally, Timeline};
+use super::{Demand, Timeline};
 use crate::fleet::{Ending, Exchange, Observer, Origin};
+use crate::metrics::{SizeClass, Tally};
 use crate::scenario::Scenario;
 use crate::traffic::Job;
 use retrylab_mock::base::{Span, Time, Tokens};
@@ -22,7 +23,7 @@ pub(super) struct Worst {
 
 /// The counts of one run.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub(crate) struct Record {
     /// By the scenario's traffic.
     pub(super) tallies: Vec<Sizes>,
     /// By pool: jobs count in their own model's, and attempts in the one that they went to.
@@ -36,17 +37,17 @@ pub struct Record {
 
 impl Record {
     /// All traffic together.
-    pub fn totals(&self) -> Tally {
+    pub(crate) fn totals(&self) -> Tally {
         Tally::of_parts(self.tallies.iter().flatten().flatten().map(Box::as_ref))
     }
 
     /// The traffic at this position in the scenario.
-    pub fn traffic(&self, position: usize) -> Tally {
+    pub(crate) fn traffic(&self, position: usize) -> Tally {
         Tally::of_parts(self.tallies[position].iter().flatten().map(Box::as_ref))
     }
 
     /// The jobs of one size.
-    pub fn size(&self, size: SizeClass) -> Tally {
+    pub(crate) fn size(&self, size: SizeClass) -> Tally {
         Tally::of_parts(self.tallies.iter().filter_map(|sizes| sizes[size as usize].as_deref()))
     }
 }
@@ -71,7 +72,7 @@ struct Kind {
 
 /// The [`Observer`] behind all results.
 #[derive(Debug)]
-pub struct Recorder {
+pub(crate) struct Recorder {
     record: Record,
     kinds: Vec<Kind>,
     pool_of_model: Vec<usize>,
@@ -83,7 +84,7 @@ pub struct Recorder {
 
 impl Recorder {
     /// Ready for one run of `scenario`.
-    pub fn new(scenario: &Scenario) -> Self {
+    pub(crate) fn new(scenario: &Scenario) -> Self {
         let server = &scenario.server;
         let kinds = scenario.traffic.iter().map(|traffic| Kind {
             pool: server.model(traffic.route.model).pool,
@@ -109,12 +110,12 @@ impl Recorder {
     }
 
     /// The counts so far.
-    pub fn so_far(&self) -> &Record {
+    pub(crate) fn so_far(&self) -> &Record {
         &self.record
     }
 
     /// The counts of the closed run, unless a job or an attempt went missing.
-    pub fn finish(self) -> Result<Record, String> {
+    pub(crate) fn finish(self) -> Result<Record, String> {
         self.record
             .tallies
             .iter()

@@ -1,33 +1,38 @@
 //! Whether the ranking survives other guesses about the server.
 
 use super::Results;
-use super::numbers::{counted, listed};
+use crate::numbers::{counted, listed};
 use serde::Serialize;
 
 /// The scenario again, with one assumption changed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Rerun {
+pub(crate) struct Rerun {
     /// What was changed, in words.
-    pub change: String,
+    pub(crate) change: String,
     /// The `--set` options that change it.
-    pub set: Vec<String>,
+    pub(crate) set: Vec<String>,
     /// The first policy, and those from which it does not clearly differ.
-    pub leaders: Vec<String>,
+    pub(crate) leaders: Vec<String>,
     /// Whether the policy that was first is still among them.
-    pub lead_holds: bool,
+    pub(crate) lead_holds: bool,
     /// Whether any two policies clearly changed places.
-    pub order_changed: bool,
+    pub(crate) order_changed: bool,
     /// The success rate of the policy that was first.
-    pub success_rate: Option<f64>,
+    pub(crate) success_rate: Option<f64>,
     /// Its p99 latency.
-    pub latency_p99: Option<f64>,
+    pub(crate) latency_p99: Option<f64>,
     /// How many checks fail. They do not affect the exit code.
-    pub failed_checks: usize,
+    pub(crate) failed_checks: usize,
 }
 
 impl Rerun {
     /// Sets `changed` beside `original`.
-    pub fn new(change: String, set: Vec<String>, original: &Results, changed: &Results) -> Self {
+    pub(crate) fn new(
+        change: String,
+        set: Vec<String>,
+        original: &Results,
+        changed: &Results,
+    ) -> Self {
         let first = original.verdict.leaders.first();
         let totals =
             changed.policies.iter().find(|it| Some(&it.name) == first).map(|it| &it.totals);
@@ -48,16 +53,16 @@ impl Rerun {
 
 /// The reruns, or why there are none.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Robustness {
+pub(crate) struct Robustness {
     /// What they show, or why they were skipped.
-    pub summary: String,
+    pub(crate) summary: String,
     /// Empty if they were skipped.
-    pub reruns: Vec<Rerun>,
+    pub(crate) reruns: Vec<Rerun>,
 }
 
 impl Robustness {
     /// `reason` completes "Not rerun under other server assumptions: ".
-    pub fn skipped(reason: &str) -> Self {
+    pub(crate) fn skipped(reason: &str) -> Self {
         Self {
             summary: format!("Not rerun under other server assumptions: {reason}."),
             reruns: Vec::new(),
@@ -65,7 +70,7 @@ impl Robustness {
     }
 
     /// Sums up the reruns of `original`.
-    pub fn new(original: &Results, reruns: Vec<Rerun>) -> Self {
+    pub(crate) fn new(original: &Results, reruns: Vec<Rerun>) -> Self {
         let changes = |is: &dyn Fn(&Rerun) -> bool| -> Vec<&str> {
             reruns.iter().filter(|rerun| is(rerun)).map(|rerun| rerun.change.as_str()).collect()
         };

@@ -4,7 +4,7 @@ use serde::Serialize;
 use std::f64::consts::FRAC_2_PI;
 
 /// The accepted chance of calling equal things different, over all the tests of a family.
-pub const ALPHA: f64 = 0.05;
+pub(crate) const ALPHA: f64 = 0.05;
 
 /// A mean over seeds and its 95% confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -19,9 +19,9 @@ pub struct Interval {
 
 /// A mean, and how well it is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Estimate {
+pub(crate) struct Estimate {
     /// The mean.
-    pub mean: f64,
+    pub(crate) mean: f64,
     /// The square of its standard error.
     variance: f64,
     freedom: usize,
@@ -29,7 +29,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// Of the values that exist; `None` if none does.
-    pub fn of(values: &[Option<f64>]) -> Option<Self> {
+    pub(crate) fn of(values: &[Option<f64>]) -> Option<Self> {
         let present = || values.iter().flatten();
         let (first, count) = (present().next()?, present().count());
         // Summing offsets keeps the mean of equal values exact, and their variance zero.
@@ -43,12 +43,12 @@ impl Estimate {
     }
 
     /// Of `a - b`, over the seeds in which both have a value.
-    pub fn paired(a: &[Option<f64>], b: &[Option<f64>]) -> Option<Self> {
+    pub(crate) fn paired(a: &[Option<f64>], b: &[Option<f64>]) -> Option<Self> {
         Self::of(&a.iter().zip(b).map(|(a, b)| Some((*a)? - (*b)?)).collect::<Vec<_>>())
     }
 
     /// Of `a - b` for different seeds, by Welch's method.
-    pub fn unpaired(a: &[Option<f64>], b: &[Option<f64>]) -> Option<Self> {
+    pub(crate) fn unpaired(a: &[Option<f64>], b: &[Option<f64>]) -> Option<Self> {
         let (a, b) = (Self::of(a)?, Self::of(b)?);
         let variance = a.variance + b.variance;
         let part = |side: Self| side.variance * side.variance / side.freedom as f64;
@@ -61,7 +61,7 @@ impl Estimate {
     }
 
     /// `None` from a single value.
-    pub fn interval(&self) -> Option<Interval> {
+    pub(crate) fn interval(&self) -> Option<Interval> {
         (self.freedom > 0).then(|| {
             let half = critical(self.freedom) * self.variance.sqrt();
             Interval { mean: self.mean, low: self.mean - half, high: self.mean + half }
@@ -69,7 +69,7 @@ impl Estimate {
     }
 
     /// The chance of a mean this far from zero if the true one is zero; `None` from a single value.
-    pub fn p_value(&self) -> Option<f64> {
+    pub(crate) fn p_value(&self) -> Option<f64> {
         (self.freedom > 0).then(|| match (self.mean, self.variance) {
             (0.0, _) => 1.0,
             (_, 0.0) => 0.0,
@@ -102,7 +102,7 @@ fn critical(freedom: usize) -> f64 {
 }
 
 /// Raises p-values so that comparing each with [`ALPHA`] holds for the family as a whole.
-pub fn holm<'a>(family: impl Iterator<Item = &'a mut f64>) {
+pub(crate) fn holm<'a>(family: impl Iterator<Item = &'a mut f64>) {
     let mut family: Vec<&mut f64> = family.collect();
     family.sort_by(|a, b| a.total_cmp(b));
     let (size, mut floor) = (family.len(), 0.0);

@@ -6,35 +6,35 @@ const MOST_SLICES: u64 = 1440;
 
 /// What happened in one slice of time. An attempt counts in the slice in which it was sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Slice {
+pub(crate) struct Slice {
     /// Jobs that arrived.
-    pub arrivals: u64,
+    pub(crate) arrivals: u64,
     /// Their tokens, as TPM would count them.
-    pub arriving_tokens: u64,
+    pub(crate) arriving_tokens: u64,
     /// Jobs that succeeded.
-    pub successes: u64,
+    pub(crate) successes: u64,
     /// Jobs that failed.
-    pub failures: u64,
+    pub(crate) failures: u64,
     /// Attempts that were a job's first.
-    pub first_attempts: u64,
+    pub(crate) first_attempts: u64,
     /// The other attempts.
-    pub retries: u64,
+    pub(crate) retries: u64,
     /// Attempts of either kind that went in a batch.
-    pub batched: u64,
+    pub(crate) batched: u64,
     /// Attempts that did not deliver a result.
-    pub wasted_attempts: u64,
+    pub(crate) wasted_attempts: u64,
     /// Retries among those.
-    pub wasted_retries: u64,
+    pub(crate) wasted_retries: u64,
     /// Requests that the server took on, outside batches.
-    pub admitted: u64,
+    pub(crate) admitted: u64,
     /// Their input tokens, which the ramp counts.
-    pub admitted_input: u64,
+    pub(crate) admitted_input: u64,
     /// Their tokens as TPM counts them.
-    pub admitted_tokens: u64,
+    pub(crate) admitted_tokens: u64,
     /// The sum of the ramp allowances that attempts met.
-    pub allowance_sum: u128,
+    pub(crate) allowance_sum: u128,
     /// How many allowances that is.
-    pub allowance_samples: u64,
+    pub(crate) allowance_samples: u64,
 }
 
 impl Slice {
@@ -56,7 +56,7 @@ impl Slice {
     }
 
     /// The ramp's mean allowance in input tokens per minute, if any attempt met one.
-    pub fn allowance(&self) -> Option<f64> {
+    pub(crate) fn allowance(&self) -> Option<f64> {
         (self.allowance_samples > 0)
             .then(|| self.allowance_sum as f64 / self.allowance_samples as f64)
     }
@@ -64,7 +64,7 @@ impl Slice {
 
 /// Slices of equal width from time zero: one run's counts, or the sums over several.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Timeline {
+pub(crate) struct Timeline {
     width: Span,
     slices: Vec<Slice>,
     /// The slice last used and its start, which spares most events a division.
@@ -79,17 +79,17 @@ impl Default for Timeline {
 
 impl Timeline {
     /// The width of a slice: a round length that every wider one is a multiple of.
-    pub fn width(&self) -> Span {
+    pub(crate) fn width(&self) -> Span {
         self.width
     }
 
     /// The slices, in order; at least one.
-    pub fn slices(&self) -> &[Slice] {
+    pub(crate) fn slices(&self) -> &[Slice] {
         &self.slices
     }
 
     /// Jobs pending at the end of each slice.
-    pub fn backlog(&self) -> impl Iterator<Item = u64> + '_ {
+    pub(crate) fn backlog(&self) -> impl Iterator<Item = u64> + '_ {
         self.slices.iter().scan(0, |pending, slice| {
             *pending = *pending + slice.arrivals - slice.successes - slice.failures;
             Some(*pending)
@@ -97,7 +97,7 @@ impl Timeline {
     }
 
     /// The counts of several timelines together.
-    pub fn sum(timelines: &[Self]) -> Self {
+    pub(crate) fn sum(timelines: &[Self]) -> Self {
         let mut sum = Self::default();
         timelines.iter().for_each(|timeline| sum.merge(timeline.clone()));
         sum
@@ -105,7 +105,7 @@ impl Timeline {
 
     /// For each slice, the sum of `count` over the `window` that ends with it, and that window's
     /// length: whole slices, and one at least.
-    pub fn trailing(&self, window: Span, count: impl Fn(&Slice) -> u64) -> (Vec<u64>, Span) {
+    pub(crate) fn trailing(&self, window: Span, count: impl Fn(&Slice) -> u64) -> (Vec<u64>, Span) {
         let length = (window.0 / self.width.0).max(1) as usize;
         let sums = self.slices.iter().enumerate().scan(0, |sum, (at, slice)| {
             *sum += count(slice);
@@ -127,14 +127,14 @@ impl Timeline {
     }
 
     /// Without the slices that are more than a minute after the last that `counts`.
-    pub fn until_last(&self, counts: fn(&Slice) -> bool) -> Self {
+    pub(crate) fn until_last(&self, counts: fn(&Slice) -> bool) -> Self {
         let last = self.slices.iter().rposition(counts).unwrap_or(0);
         let slices = self.slices.iter().take(last + 2 + (Span::MINUTE.0 / self.width.0) as usize);
         Self { width: self.width, slices: slices.copied().collect(), recent: (0, Time::ZERO) }
     }
 
     /// Adds empty slices until there are this many.
-    pub fn extend_to(&mut self, slices: usize) {
+    pub(crate) fn extend_to(&mut self, slices: usize) {
         self.slices.resize(self.slices.len().max(slices), Slice::default());
     }
 
@@ -160,7 +160,7 @@ impl Timeline {
     }
 
     /// Moves to the next wider slices.
-    pub fn widen(&mut self) {
+    pub(crate) fn widen(&mut self) {
         let factor = match self.width.as_millis() {
             100 | 1_000 | 120_000 => 5,
             10_000 | 600_000 | 7_200_000 => 3,
@@ -179,7 +179,7 @@ impl Timeline {
     }
 
     /// Adds another run's counts, at the wider of the two widths.
-    pub fn merge(&mut self, mut other: Self) {
+    pub(crate) fn merge(&mut self, mut other: Self) {
         while self.width != other.width {
             if self.width < other.width { self.widen() } else { other.widen() }
         }

@@ -1,7 +1,8 @@
 //! Which policy is best, in words, and when that cannot be said.
 
-use super::numbers::{brief, counted, listed, or_none, percent};
 use super::{Comparison, Criterion, PolicyResult, Results};
+use crate::metrics::brief;
+use crate::numbers::{counted, listed, or_none, percent};
 use serde::Serialize;
 
 /// How many times lower another policy's p99 must be to deserve a mention.

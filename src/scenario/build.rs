@@ -2,9 +2,10 @@
 
 use super::config::CheckConfig;
 use super::document::{Document, preset_table, read};
-use super::{Check, Options, Scenario, ScenarioConfig, Source, limits, secrets};
+use super::{Check, Options, Scenario, ScenarioConfig, Source, secrets};
+use crate::limits;
+use crate::metrics::{Metrics, Scope};
 use crate::policy::{self, Policy, PolicyConfig};
-use crate::results::{Metrics, Scope};
 use crate::traffic::{Arrivals, Extent, Traffic, TrafficConfig};
 use retrylab_mock::base::{Count, Problem, ScalarOr, Span, find_keyword};
 use retrylab_mock::model::ServerSpec;

@@ -23,7 +23,7 @@ struct Place {
 
 impl InputError {
     /// An error without a place. The first line is the cause, and any further line is advice.
-    pub fn plain(message: impl Into<String>) -> Self {
+    pub(crate) fn plain(message: impl Into<String>) -> Self {
         Self { message: message.into(), place: None }
     }
 
@@ -60,7 +60,7 @@ impl InputError {
     }
 
     /// The message as a compiler would show it, in colour if `styled`.
-    pub fn render(&self, styled: bool) -> String {
+    pub(crate) fn render(&self, styled: bool) -> String {
         let mut lines = self.message.lines();
         let title = Level::ERROR.primary_title(lines.next().unwrap_or_default());
         let snippet = self.place.iter().map(|place| {

@@ -4,17 +4,16 @@ mod build;
 mod config;
 mod document;
 mod error;
-pub mod limits;
 mod secrets;
 mod set;
 mod source;
 
-pub use config::ScenarioConfig;
+pub(crate) use config::ScenarioConfig;
 pub use error::InputError;
 pub use source::Source;
 
+use crate::metrics::{Expectation, Scope};
 use crate::policy::Policy;
-use crate::results::{Expectation, Scope};
 use crate::traffic::trace::TraceSummary;
 use crate::traffic::{Arrivals, Extent, Jobs, Traffic};
 use document::Document;
@@ -37,44 +36,44 @@ pub struct Options {
 
 /// What must hold.
 #[derive(Clone, Debug)]
-pub struct Check {
+pub(crate) struct Check {
     /// The policy that it is about; each one if `None`.
-    pub policy: Option<String>,
+    pub(crate) policy: Option<String>,
     /// The jobs that it is about.
-    pub scope: Scope,
+    pub(crate) scope: Scope,
     /// Whether it must hold under each seed by itself.
-    pub every_seed: bool,
+    pub(crate) every_seed: bool,
     /// The bounds.
-    pub expect: Vec<Expectation>,
+    pub(crate) expect: Vec<Expectation>,
 }
 
 /// Traffic, the API that it meets, and the policies to compare. Cheap to clone: traces are shared.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     /// The title of the results.
-    pub name: String,
+    pub(crate) name: String,
     /// The text that it was made from, without any API keys.
-    pub source: Source,
+    pub(crate) source: Source,
     /// What the command line changed.
-    pub options: Options,
+    pub(crate) options: Options,
     /// Of the text, followed by the `--set` options.
-    pub sha256: String,
+    pub(crate) sha256: String,
     /// When arrivals stop, and how much traffic there is.
-    pub extent: Extent,
+    pub(crate) extent: Extent,
     /// How long work may go on after arrivals stop.
-    pub drain: Span,
+    pub(crate) drain: Span,
     /// One for each run of each policy.
-    pub seeds: RangeInclusive<u64>,
+    pub(crate) seeds: RangeInclusive<u64>,
     /// The API.
-    pub server: ServerSpec,
+    pub(crate) server: ServerSpec,
     /// The kinds of work.
-    pub traffic: Vec<Traffic>,
+    pub(crate) traffic: Vec<Traffic>,
     /// For each kind of work, the policy that it keeps whichever is on trial.
-    pub pinned: Vec<Option<Arc<Policy>>>,
+    pub(crate) pinned: Vec<Option<Arc<Policy>>>,
     /// The policies on trial.
-    pub policies: Vec<Arc<Policy>>,
+    pub(crate) policies: Vec<Arc<Policy>>,
     /// What must hold.
-    pub checks: Vec<Check>,
+    pub(crate) checks: Vec<Check>,
 }
 
 impl Scenario {
@@ -96,7 +95,7 @@ impl Scenario {
 
     /// Reads only the server and the seed, from a scenario or from a file with only `[server]`.
     /// The server starts with no established traffic unless `ramp.established` states some.
-    pub fn load_server(
+    pub(crate) fn load_server(
         source: &Source,
         options: &Options,
     ) -> Result<(ServerSpec, u64), InputError> {
@@ -108,40 +107,40 @@ impl Scenario {
     }
 
     /// Every run to make: a position in `policies`, and a seed.
-    pub fn runs(&self) -> impl Iterator<Item = (usize, u64)> + '_ {
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (usize, u64)> + '_ {
         (0..self.policies.len())
             .flat_map(|policy| self.seeds.clone().map(move |seed| (policy, seed)))
     }
 
     /// The jobs of one seed.
-    pub fn jobs(&self, seed: u64) -> Jobs<'_> {
+    pub(crate) fn jobs(&self, seed: u64) -> Jobs<'_> {
         Jobs::new(&self.traffic, self.extent, &self.server, seed)
     }
 
     /// About how many jobs arrive in one run.
-    pub fn expected_jobs(&self) -> f64 {
+    pub(crate) fn expected_jobs(&self) -> f64 {
         self.traffic.iter().map(|traffic| traffic.arrivals.expected_jobs(self.extent)).sum()
     }
 
     /// When pending jobs become unfinished.
-    pub fn end_of_drain(&self, last_arrival: Time) -> Time {
+    pub(crate) fn end_of_drain(&self, last_arrival: Time) -> Time {
         self.extent.duration.map_or(last_arrival, |duration| Time::ZERO + duration) + self.drain
     }
 
     /// The policy that the traffic at this position follows while `on_trial` is tried. The
     /// `ideal` sender carries all traffic: by taking each token the moment it came back, it would
     /// otherwise starve pinned traffic and be no bound on anything.
-    pub fn policy_of<'a>(&'a self, traffic: usize, on_trial: &'a Policy) -> &'a Policy {
+    pub(crate) fn policy_of<'a>(&'a self, traffic: usize, on_trial: &'a Policy) -> &'a Policy {
         self.pinned[traffic].as_deref().filter(|_| !on_trial.ideal).unwrap_or(on_trial)
     }
 
     /// The model that `policy` falls back to.
-    pub fn fallback_of(&self, policy: &Policy) -> Option<ModelId> {
+    pub(crate) fn fallback_of(&self, policy: &Policy) -> Option<ModelId> {
         self.server.find_model(&policy.fallback.as_ref()?.model)
     }
 
     /// What was understood of each trace.
-    pub fn traces(&self) -> impl Iterator<Item = &TraceSummary> {
+    pub(crate) fn traces(&self) -> impl Iterator<Item = &TraceSummary> {
         self.traffic.iter().filter_map(|traffic| match &traffic.arrivals {
             Arrivals::Trace(trace) => Some(trace.summary()),
             _ => None,

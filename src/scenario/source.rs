@@ -1,6 +1,7 @@
 //! Where a scenario's text comes from: a file, a folder of them, or the binary itself.
 
-use super::{InputError, limits};
+use super::InputError;
+use crate::limits;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use include_dir::{Dir, include_dir};
 use retrylab_mock::base::suggestion;
@@ -13,13 +14,13 @@ static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     /// The path or bundled name, as messages and commands show it.
-    pub origin: String,
+    pub(crate) origin: String,
     /// The file's name without its ending.
-    pub stem: String,
+    pub(crate) stem: String,
     /// The TOML.
-    pub text: String,
+    pub(crate) text: String,
     /// What a trace's `file` is relative to.
-    pub folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 impl Source {
@@ -31,6 +32,11 @@ impl Source {
             text: text.to_owned(),
             folder: PathBuf::new(),
         }
+    }
+
+    /// The bundled name, or the file's without its ending.
+    pub fn name(&self) -> &str {
+        &self.stem
     }
 
     /// Reads a file.
@@ -63,7 +69,7 @@ impl Source {
 
     /// What a command-line argument names: a file, the `.toml` files of a folder in order of name,
     /// or else a bundled scenario.
-    pub fn find(argument: &Path) -> Result<Vec<Self>, InputError> {
+    pub(crate) fn find(argument: &Path) -> Result<Vec<Self>, InputError> {
         let bundled = Self::bundled();
         let named =
             bundled.iter().find(|source| argument.as_os_str().eq_ignore_ascii_case(&source.stem));

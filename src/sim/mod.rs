@@ -8,9 +8,10 @@ mod queue;
 mod world;
 
 use crate::fleet::{Fleet, Observer};
+use crate::limits;
 use crate::policy::Policy;
 use crate::results::{Collector, Record, Recorder, Results};
-use crate::scenario::{Scenario, limits};
+use crate::scenario::Scenario;
 use feed::{Feed, with_feed};
 use rayon::prelude::*;
 use retrylab_mock::base::{Count, Span, Time};
@@ -38,13 +39,22 @@ impl fmt::Display for Incomplete {
 impl std::error::Error for Incomplete {}
 
 /// Told, now and then, how many more jobs have ended.
-pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 
 /// Simulates every policy over every seed, in parallel on the current rayon pool.
-pub fn compare(scenario: &Scenario, progress: Progress<'_>) -> Result<Results, Incomplete> {
+pub fn compare(scenario: &Scenario) -> Result<Results, Incomplete> {
+    compare_among(1, scenario, &|_| ())
+}
+
+/// The same for one of this many comparisons that share the pool.
+pub(crate) fn compare_among(
+    comparisons: usize,
+    scenario: &Scenario,
+    progress: Progress<'_>,
+) -> Result<Results, Incomplete> {
     let collector = Mutex::new(Collector::new(scenario));
     let runs: Vec<(usize, u64)> = scenario.runs().collect();
-    let has_spare_thread = rayon::current_num_threads() >= 2 * runs.len();
+    let has_spare_thread = rayon::current_num_threads() >= 2 * comparisons * runs.len();
     let failure = runs.par_iter().with_max_len(1).find_map_first(|&(policy, seed)| {
         let record =
             run(scenario, &scenario.policies[policy], seed, None, progress, has_spare_thread);
@@ -56,7 +66,7 @@ pub fn compare(scenario: &Scenario, progress: Progress<'_>) -> Result<Results, I
 }
 
 /// Simulates one policy under one seed, showing the run to `watcher` as well.
-pub fn simulate(
+pub(crate) fn simulate(
     scenario: &Scenario,
     policy: &Policy,
     seed: u64,

@@ -6,17 +6,17 @@ mod robustness;
 mod sweep;
 mod vary;
 
-pub use replay::trace_worst_jobs;
-pub use robustness::{robustness, robustness_if_quick};
-pub use sweep::{Grid, Holding, Point, Sweep};
-pub use vary::Vary;
+pub(crate) use replay::trace_worst_jobs;
+pub(crate) use robustness::{robustness, robustness_if_quick};
+pub(crate) use sweep::{Grid, Sweep};
+pub(crate) use vary::Vary;
 
 use crate::scenario::InputError;
 use crate::sim::Incomplete;
 
 /// Why a study has no answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stopped {
+pub(crate) enum Stopped {
     /// A changed setting is not valid.
     BadInput(InputError),
     /// A run could not be completed.

@@ -34,7 +34,7 @@ impl Observer for Follower {
 
 /// Fills in [`WorstJob::steps`](crate::results::WorstJob::steps), from the best policy down, as far
 /// as a fixed number of attempts goes.
-pub fn trace_worst_jobs(scenario: &Scenario, results: &mut Results) {
+pub(crate) fn trace_worst_jobs(scenario: &Scenario, results: &mut Results) {
     let (mut left, mut chosen) = (BUDGET, Vec::new());
     for (position, policy) in results.ranked() {
         let cost = policy.totals.attempts.max(policy.totals.jobs);

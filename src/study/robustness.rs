@@ -1,7 +1,7 @@
 //! Reruns under other guesses about what OpenAI does not publish.
 
 use super::Stopped;
-use crate::results::numbers::compact;
+use crate::numbers::compact;
 use crate::results::{Rerun, Results, Robustness};
 use crate::scenario::Scenario;
 use crate::sim::{self, Progress};
@@ -44,7 +44,7 @@ fn changes(scenario: &Scenario) -> Vec<(String, Vec<String>)> {
 
 /// Reruns `scenario` once for each change, and sets the rankings beside that of `results`.
 /// `progress` hears of the jobs of all the reruns as if they were one comparison.
-pub fn robustness(
+pub(crate) fn robustness(
     scenario: &Scenario,
     results: &Results,
     progress: Progress<'_>,
@@ -55,7 +55,7 @@ pub fn robustness(
     }
     let count = changes.len() as u64;
     let reruns = changes.into_iter().map(|(change, set)| {
-        match sim::compare(&scenario.vary(&set)?, &|ended| progress(ended / count)) {
+        match sim::compare_among(1, &scenario.vary(&set)?, &|ended| progress(ended / count)) {
             Ok(changed) => Ok(Rerun::new(change, set, results, &changed)),
             Err(run) => Err(Stopped::Incomplete { set, run }),
         }
@@ -64,7 +64,7 @@ pub fn robustness(
 }
 
 /// The same if the comparison was small, and otherwise the reason why not.
-pub fn robustness_if_quick(
+pub(crate) fn robustness_if_quick(
     scenario: &Scenario,
     results: &Results,
     progress: Progress<'_>,

@@ -1,16 +1,18 @@
 //! The same comparison at each point of a grid of settings.
 
 use super::{Stopped, Vary, vary};
-use crate::results::numbers::{exact, listed};
-use crate::results::{PolicyResult, Results, ScenarioInfo, Unit};
-use crate::scenario::{InputError, Scenario, limits};
+use crate::limits;
+use crate::metrics::{Unit, exact};
+use crate::numbers::listed;
+use crate::results::{PolicyResult, Results, ScenarioInfo};
+use crate::scenario::{InputError, Scenario};
 use crate::sim::{self, Progress};
 use rayon::prelude::*;
 use retrylab_mock::base::Count;
 use serde::Serialize;
 
 /// A scenario and the settings to vary, each combination of which is known to be valid.
-pub struct Grid<'a> {
+pub(crate) struct Grid<'a> {
     scenario: &'a Scenario,
     vary: &'a [Vary],
     /// A value for each key; the last key changes fastest.
@@ -20,42 +22,42 @@ pub struct Grid<'a> {
 
 /// The comparison at one combination of values.
 #[derive(Clone, Debug, Serialize)]
-pub struct Point {
+pub(crate) struct Point {
     /// In the order of [`Sweep::vary`].
-    pub values: Vec<String>,
+    pub(crate) values: Vec<String>,
     /// Without timelines or pairwise comparisons.
     #[serde(flatten)]
-    pub results: Results,
+    pub(crate) results: Results,
 }
 
 /// Where one policy's checks hold, along the first key.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Holding {
+pub(crate) struct Holding {
     /// The policy.
-    pub policy: String,
+    pub(crate) policy: String,
     /// The value of the second key, if there is one.
-    pub at: Option<String>,
+    pub(crate) at: Option<String>,
     /// The values of the first key at which they all hold.
-    pub values: Vec<String>,
+    pub(crate) values: Vec<String>,
     /// The same in words.
-    pub summary: String,
+    pub(crate) summary: String,
 }
 
 /// What a sweep's `results.json` holds.
 #[derive(Clone, Debug, Serialize)]
-pub struct Sweep {
+pub(crate) struct Sweep {
     /// The version of this format.
-    pub format: u32,
+    pub(crate) format: u32,
     /// The version of retrylab.
-    pub version: &'static str,
+    pub(crate) version: &'static str,
     /// The scenario before anything was varied.
-    pub scenario: ScenarioInfo,
+    pub(crate) scenario: ScenarioInfo,
     /// One key or two.
-    pub vary: Vec<Vary>,
+    pub(crate) vary: Vec<Vary>,
     /// For each policy that has checks.
-    pub holds: Vec<Holding>,
+    pub(crate) holds: Vec<Holding>,
     /// The last key changes fastest.
-    pub points: Vec<Point>,
+    pub(crate) points: Vec<Point>,
 }
 
 fn settings(vary: &[Vary], values: &[String]) -> Vec<String> {
@@ -64,7 +66,7 @@ fn settings(vary: &[Vary], values: &[String]) -> Vec<String> {
 
 impl<'a> Grid<'a> {
     /// Checks every point, so that a mistake in the last costs no wait.
-    pub fn new(scenario: &'a Scenario, vary: &'a [Vary]) -> Result<Self, InputError> {
+    pub(crate) fn new(scenario: &'a Scenario, vary: &'a [Vary]) -> Result<Self, InputError> {
         let refuse = |message: &str| Err(InputError::plain(format!("--vary: {message}")));
         let keys: Vec<&str> = vary.iter().map(|vary| vary.key.as_str()).collect();
         match keys[..] {
@@ -106,15 +108,16 @@ impl<'a> Grid<'a> {
     }
 
     /// About how many jobs arrive in all the runs.
-    pub fn expected_jobs(&self) -> f64 {
+    pub(crate) fn expected_jobs(&self) -> f64 {
         self.jobs
     }
 
     /// Simulates every point, in parallel on the current rayon pool.
-    pub fn run(self, progress: Progress<'_>) -> Result<Sweep, Stopped> {
+    pub(crate) fn run(self, progress: Progress<'_>) -> Result<Sweep, Stopped> {
+        let count = self.points.len();
         let points = self.points.into_par_iter().with_max_len(1).map(|values| {
             let set = settings(self.vary, &values);
-            let results = sim::compare(&self.scenario.vary(&set)?, progress);
+            let results = sim::compare_among(count, &self.scenario.vary(&set)?, progress);
             let mut results = results.map_err(|run| Stopped::Incomplete { set, run })?;
             results.comparisons = Vec::new();
             for policy in &mut results.policies {
@@ -144,12 +147,12 @@ impl<'a> Grid<'a> {
 
 impl Point {
     /// The policy called `name`.
-    pub fn policy(&self, name: &str) -> Option<&PolicyResult> {
+    pub(crate) fn policy(&self, name: &str) -> Option<&PolicyResult> {
         self.results.policies.iter().find(|policy| policy.name == name)
     }
 
     /// Whether all of a policy's checks pass; `None` if it has none.
-    pub fn holds(&self, policy: &str) -> Option<bool> {
+    pub(crate) fn holds(&self, policy: &str) -> Option<bool> {
         let (passed, all) = self.results.checks_of(policy);
         (all > 0).then_some(passed == all)
     }
@@ -157,12 +160,12 @@ impl Point {
 
 impl Sweep {
     /// The `KEY=VALUE` settings of a point.
-    pub fn settings(&self, point: &Point) -> Vec<String> {
+    pub(crate) fn settings(&self, point: &Point) -> Vec<String> {
         settings(&self.vary, &point.values)
     }
 
     /// The names of the policies, in the scenario's order.
-    pub fn policies(&self) -> Vec<&str> {
+    pub(crate) fn policies(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for policy in self.points.iter().flat_map(|point| &point.results.policies) {
             names.extend((!names.contains(&policy.name.as_str())).then_some(policy.name.as_str()));

@@ -1,6 +1,6 @@
 //! `KEY=A,B,C` and `KEY=FROM..TO:STEP`: one dimension of a sweep.
 
-use crate::scenario::limits;
+use crate::limits;
 use retrylab_mock::base::{Count, Number, Span};
 use serde::Serialize;
 use std::str::FromStr;
@@ -12,11 +12,11 @@ const FORMS: &str =
 
 /// A scenario key, and the values to give it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Vary {
+pub(crate) struct Vary {
     /// As `--set` takes it.
-    pub key: String,
+    pub(crate) key: String,
     /// As `--set` takes them.
-    pub values: Vec<String>,
+    pub(crate) values: Vec<String>,
 }
 
 impl FromStr for Vary {
@@ -55,7 +55,7 @@ impl FromStr for Vary {
 
 impl Vary {
     /// The values as numbers, if all are of one unit. Durations are seconds.
-    pub fn numbers(&self) -> Option<Vec<f64>> {
+    pub(crate) fn numbers(&self) -> Option<Vec<f64>> {
         let amounts: Vec<_> =
             self.values.iter().map(|value| amount(value)).collect::<Option<_>>()?;
         let unit = common_unit(&amounts)?;

@@ -8,7 +8,7 @@ use std::{path::Path, sync::Arc};
 
 /// A pattern of arrivals, checked and with its trace read.
 #[derive(Clone, Debug)]
-pub enum Arrivals {
+pub(crate) enum Arrivals {
     /// Evenly spaced, from time zero.
     Constant(Rate),
     /// At random: jobs a second at each time, linear between them. The first time is zero.
@@ -21,11 +21,11 @@ pub enum Arrivals {
 
 /// What the scenario says about all of its traffic.
 #[derive(Clone, Copy, Debug)]
-pub struct Extent {
+pub(crate) struct Extent {
     /// When arrivals stop.
-    pub duration: Option<Span>,
+    pub(crate) duration: Option<Span>,
     /// What the amount of traffic is multiplied by.
-    pub scale: f64,
+    pub(crate) scale: f64,
 }
 
 impl Arrivals {
@@ -76,7 +76,7 @@ impl Arrivals {
     }
 
     /// About how many jobs arrive in one run.
-    pub fn expected_jobs(&self, extent: Extent) -> f64 {
+    pub(crate) fn expected_jobs(&self, extent: Extent) -> f64 {
         let end = extent.duration.unwrap_or(Span::FOREVER);
         let unscaled = match self {
             Self::Constant(rate) => rate.per_second() * end.as_secs(),

@@ -8,23 +8,23 @@ use std::path::Path;
 
 /// One kind of work, and the clients that carry it.
 #[derive(Clone, Debug)]
-pub struct Traffic {
+pub(crate) struct Traffic {
     /// As results show it.
-    pub name: String,
+    pub(crate) name: String,
     /// When jobs arrive.
-    pub arrivals: Arrivals,
+    pub(crate) arrivals: Arrivals,
     /// Where they go.
-    pub route: Route,
+    pub(crate) route: Route,
     /// Independent processes.
-    pub clients: u32,
+    pub(crate) clients: u32,
     /// Jobs that each client works on at once.
-    pub concurrency: Option<u32>,
+    pub(crate) concurrency: Option<u32>,
     /// When the clients come up, if they start down.
-    pub clients_start: Option<Span>,
+    pub(crate) clients_start: Option<Span>,
     /// The time allowed from arrival; [`Span::FOREVER`] if there is no deadline.
-    pub deadline: Span,
+    pub(crate) deadline: Span,
     /// Whether it may go through the Batch queue.
-    pub deferrable: bool,
+    pub(crate) deferrable: bool,
     /// `None` where a trace brings the size, or where there is none.
     input: Option<Distribution<Tokens>>,
     output: Option<Distribution<Tokens>>,
@@ -34,10 +34,10 @@ pub struct Traffic {
 
 impl Traffic {
     /// The most clients of one kind of traffic.
-    pub const MOST_CLIENTS: u64 = 100_000;
+    pub(crate) const MOST_CLIENTS: u64 = 100_000;
 
     /// Checks `config` and reads its trace, which is relative to `folder`, unless `earlier` has it.
-    pub fn new(
+    pub(crate) fn new(
         name: String,
         config: &TrafficConfig,
         extent: Extent,
@@ -104,7 +104,7 @@ impl Traffic {
     }
 
     /// Input tokens per minute that this traffic was sending before time zero.
-    pub fn established_input(&self) -> f64 {
+    pub(crate) fn established_input(&self) -> f64 {
         let mean_input = match (&self.input, &self.arrivals) {
             (Some(input), _) => input.mean(),
             (None, Arrivals::Trace(trace)) => {

@@ -9,19 +9,19 @@ use std::collections::{BinaryHeap, binary_heap::PeekMut};
 
 /// One piece of the user's work. Every policy meets the same jobs under the same seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Job {
+pub(crate) struct Job {
     /// Its place in the order of arrival, from zero.
-    pub id: u32,
+    pub(crate) id: u32,
     /// A position in the scenario's traffic.
-    pub traffic: u16,
+    pub(crate) traffic: u16,
     /// Whether it is the first of a burst.
-    pub opens_burst: bool,
+    pub(crate) opens_burst: bool,
     /// When it is meant to arrive; latency counts from here.
-    pub arrival: Time,
+    pub(crate) arrival: Time,
     /// Its token counts.
-    pub size: Size,
+    pub(crate) size: Size,
     /// How fast its own model serves it.
-    pub latency: Latency,
+    pub(crate) latency: Latency,
 }
 
 struct Source<'a> {
@@ -34,7 +34,7 @@ struct Source<'a> {
 }
 
 /// Jobs, made as they are asked for.
-pub struct Jobs<'a> {
+pub(crate) struct Jobs<'a> {
     sources: Vec<Source<'a>>,
     /// Ties go to the traffic that the scenario lists first.
     soonest: BinaryHeap<Reverse<(Time, u16)>>,
@@ -44,7 +44,12 @@ pub struct Jobs<'a> {
 impl<'a> Jobs<'a> {
     /// The jobs of `seed`. Streams are named after their traffic, so that adding another kind of
     /// traffic changes none of them.
-    pub fn new(traffic: &'a [Traffic], extent: Extent, server: &ServerSpec, seed: u64) -> Self {
+    pub(crate) fn new(
+        traffic: &'a [Traffic],
+        extent: Extent,
+        server: &ServerSpec,
+        seed: u64,
+    ) -> Self {
         let source = |traffic: &'a Traffic| {
             let stream = |purpose| Stream::new(seed, &[purpose, &traffic.name]);
             let mut times = traffic.arrivals.times(extent, seed, &traffic.name);

@@ -4,9 +4,9 @@ mod arrivals;
 mod class;
 mod config;
 mod jobs;
-pub mod trace;
+pub(crate) mod trace;
 
-pub use arrivals::{Arrivals, Extent};
-pub use class::Traffic;
-pub use config::{Burst, TrafficConfig};
-pub use jobs::{Job, Jobs};
+pub(crate) use arrivals::{Arrivals, Extent};
+pub(crate) use class::Traffic;
+pub(crate) use config::TrafficConfig;
+pub(crate) use jobs::{Job, Jobs};

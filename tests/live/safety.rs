@@ -2,8 +2,6 @@
 //! is defined, with no socket in reach.
 
 use crate::support::{Project, Ran, Stub, THRICE_AT_ONCE, burst, reply};
-use retrylab::live::{Api, costliest_request};
-use retrylab::scenario::{Options, Scenario, Source};
 use std::fs;
 
 #[test]
@@ -74,13 +72,4 @@ fn another_server_takes_one_policy_and_real_time() {
         .says("--speed");
     project.load(&["--url", &stub.url, "--policy", "ideal"]).exits(2).says("retrylab run");
     assert_eq!(stub.requests().len(), 0);
-}
-
-#[test]
-fn the_costliest_request_is_uncached_full_length_and_on_the_dearest_model() {
-    let text = burst(3, "cached_share = 1\nmax_tokens = 1000", "fallback = { model = 'dear' }")
-        + "[server.models.dear]\nprice = { input = 100, output = 200 }";
-    let scenario = Scenario::load(&Source::from_text("cost", &text), &Options::default()).unwrap();
-    // 50 + 16 tokens in at $100 a million, and 1,000 out at $200.
-    assert_eq!(costliest_request(&scenario, Api::Chat).0, 206_600_000);
 }

@@ -1,9 +1,9 @@
 //! How a live run stands: one line that is redrawn on a terminal, and repeated in a log.
 
 use crate::cli::failure::note;
+use crate::live::Snapshot;
+use crate::numbers::{self, NONE};
 use indicatif::{ProgressBar, ProgressStyle};
-use retrylab::live::Snapshot;
-use retrylab::report::numbers::{self, NONE};
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::model::ReplyKind;
 

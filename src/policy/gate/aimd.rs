@@ -9,7 +9,7 @@ use serde::Deserialize;
 /// Additive increase and multiplicative decrease of concurrency.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct AimdConfig {
+pub(crate) struct AimdConfig {
     /// The first limit.
     initial: Count,
     /// The lowest limit.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 retrylab_mock::keywords! {
     /// What an open breaker does with jobs.
-    pub enum WhenOpen as "action" {
+    pub(crate) enum WhenOpen as "action" {
         /// They fail at once.
         Fail = "fail",
         /// They wait until it closes.
@@ -22,7 +22,7 @@ retrylab_mock::keywords! {
 /// Stops sending while too many requests fail, then probes.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct BreakerConfig {
+pub(crate) struct BreakerConfig {
     /// The replies that count as failures.
     on: Selection,
     /// The share of failures at which it opens.

@@ -14,7 +14,7 @@ const LOWEST_RATE: f64 = 0.5;
 /// A send rate that follows a cubic curve.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct CubicConfig {
+pub(crate) struct CubicConfig {
     /// What a 429 multiplies the rate by.
     decrease: Share,
     /// The curve's steepness, in requests per second per cubed second.

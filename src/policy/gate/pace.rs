@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 retrylab_mock::keywords! {
     /// How a pacer counts a request that sets `max_tokens`.
-    pub enum TokenCount as "way to count tokens" {
+    pub(crate) enum TokenCount as "way to count tokens" {
         /// The larger of input and `max_tokens`, as OpenAI does at admission.
         Larger = "larger",
         /// Input plus `max_tokens`.
@@ -18,7 +18,7 @@ retrylab_mock::keywords! {
 /// Buckets of requests and tokens that start full.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct PaceConfig {
+pub(crate) struct PaceConfig {
     /// Requests per minute.
     rpm: Option<Number>,
     /// Tokens per minute.
@@ -68,7 +68,7 @@ impl PaceConfig {
 
 /// Spaces requests out, first come first served.
 #[derive(Clone, Debug)]
-pub struct Pacer {
+pub(crate) struct Pacer {
     config: PaceConfig,
     requests: Option<Limiter>,
     tokens: Option<Limiter>,
@@ -102,7 +102,7 @@ impl Pacer {
 
     /// The first moment from `now` at which a request of this size may go.
     #[inline]
-    pub fn ready_at(&mut self, now: Time, size: &Size) -> Time {
+    pub(crate) fn ready_at(&mut self, now: Time, size: &Size) -> Time {
         let from = now.max(self.last_turn);
         let wait = self.charges(size).map(|(bucket, amount)| bucket.wait(from, amount)).max();
         from + wait.unwrap_or_default()
@@ -110,7 +110,7 @@ impl Pacer {
 
     /// Gives the turn at `at` to a request of this size.
     #[inline]
-    pub fn take(&mut self, at: Time, size: &Size) {
+    pub(crate) fn take(&mut self, at: Time, size: &Size) {
         self.last_turn = at;
         self.charges(size).for_each(|(bucket, amount)| bucket.take(at, amount));
     }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 /// Refuses jobs locally in proportion to recent refusals.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct ThrottleConfig {
+pub(crate) struct ThrottleConfig {
     /// Requests per accepted request above which the client starts refusing.
     multiplier: Number,
     /// How long requests are remembered.

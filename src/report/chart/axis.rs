@@ -1,7 +1,7 @@
 //! Scales, and round values to mark on them.
 
 use super::canvas::Font;
-use crate::results::numbers::compact;
+use crate::numbers::compact;
 
 /// Round durations, in seconds.
 const DURATIONS: [f64; 24] = [

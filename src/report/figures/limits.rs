@@ -1,9 +1,9 @@
 //! Throughput and demand against the limits, each in the unit that its limit counts.
 
 use super::{Figures, Track, sends};
+use crate::numbers::{compact, listed};
 use crate::report::chart::{Chart, Colour, Key, Mark, Panel, Series};
 use crate::report::series::align;
-use crate::results::numbers::{compact, listed};
 use crate::results::{Results, Slice};
 use crate::scenario::Scenario;
 use retrylab_mock::base::Count;

@@ -9,7 +9,7 @@ pub(super) use policies::worst_jobs;
 
 use super::chart::{Axis, Band, Body, Chart, Colour, Key, Lines, Panel, Series};
 use super::series::align;
-use crate::results::numbers::{counted, or_none, percent};
+use crate::numbers::{counted, or_none, percent};
 use crate::results::{PolicyResult, Results, Slice};
 use crate::scenario::Scenario;
 use retrylab_mock::model::PoolSpec;

@@ -1,10 +1,10 @@
 //! What each policy costs in time and in attempts.
 
 use super::{Figures, sends};
+use crate::numbers::{count, counted, duration};
 use crate::report::chart::{
     Axis, Bar, BarGroup, Bars, Body, Chart, Colour, Key, Lines, Mark, Panel, Piece, Series,
 };
-use crate::results::numbers::{count, counted, duration};
 use crate::results::{PolicyResult, Results};
 use crate::scenario::Scenario;
 

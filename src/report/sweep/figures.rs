@@ -1,10 +1,10 @@
 //! The charts of a sweep: lines over one key, heat maps over two, and the frontier.
 
+use crate::metrics::{Metrics, brief};
+use crate::numbers::{counted, percent};
 use crate::report::chart::{
     Axis, Body, Chart, Colour, Heat, HeatPanel, Key, Lines, Mark, Panel, Series, Tile,
 };
-use crate::results::Metrics;
-use crate::results::numbers::{brief, counted, percent};
 use crate::scenario::Scenario;
 use crate::study::Sweep;
 

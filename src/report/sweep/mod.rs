@@ -8,8 +8,9 @@ use super::chart::Colour;
 use super::command::{Command, Replay};
 use super::document::{Block, Cell, Document, Table};
 use super::{Length, checks, comparison, series, tables};
+use crate::metrics::brief;
+use crate::numbers::counted;
 use crate::results::BaselineComparison;
-use crate::results::numbers::{brief, counted};
 use crate::scenario::Scenario;
 use crate::study::Sweep;
 

@@ -1,8 +1,8 @@
 //! Findings about how far the results themselves can be trusted.
 
 use super::{Finding, highest};
+use crate::numbers::{count, counted};
 use crate::results::Results;
-use crate::results::numbers::{count, counted};
 use crate::scenario::Scenario;
 
 pub(super) fn unfinished(_: &Scenario, results: &Results) -> Option<Finding> {

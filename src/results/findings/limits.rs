@@ -1,7 +1,7 @@
 //! Findings about the traffic and the limits, whichever the policy.
 
 use super::{Finding, highest};
-use crate::results::numbers::{compact, count, duration, listed, percent};
+use crate::numbers::{compact, count, duration, listed, percent};
 use crate::results::{Demand, Load, PolicyResult, Results};
 use crate::scenario::Scenario;
 use retrylab_mock::base::Span;

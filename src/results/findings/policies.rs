@@ -1,8 +1,9 @@
 //! Findings about what a policy does badly. Each names the worst case.
 
 use super::{Finding, highest};
-use crate::results::numbers::{brief, count, dollars, duration, or_none, percent};
-use crate::results::{Metrics, PolicyResult, Results, SizeClass};
+use crate::metrics::{Metrics, SizeClass, brief};
+use crate::numbers::{count, dollars, duration, or_none, percent};
+use crate::results::{PolicyResult, Results};
 use crate::scenario::Scenario;
 use retrylab_mock::model::ReplyKind;
 

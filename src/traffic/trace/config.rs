@@ -9,58 +9,58 @@ use std::collections::BTreeMap;
 /// Arrivals replayed from a CSV or JSON file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TraceConfig {
+pub(crate) struct TraceConfig {
     /// The file, relative to the scenario.
-    pub file: String,
+    pub(crate) file: String,
     /// `azure`, `mooncake`, `qwen`, `burstgpt`, `litellm`, `openai-usage`, `openai-batch` or
     /// `log`. Recognised from the columns if left out.
-    pub format: Option<String>,
+    pub(crate) format: Option<String>,
     /// Which column holds what, where the names are not recognised.
     #[serde(default)]
-    pub columns: Columns,
+    pub(crate) columns: Columns,
     /// The unit of times that are plain numbers.
-    pub time_unit: Option<TimeUnit>,
+    pub(crate) time_unit: Option<TimeUnit>,
     /// How to read a date such as 01/02/2026.
-    pub date_order: Option<DateOrder>,
+    pub(crate) date_order: Option<DateOrder>,
     /// The decimal mark, which settles how to read 1,250.
-    pub decimal: Option<DecimalMark>,
+    pub(crate) decimal: Option<DecimalMark>,
     /// Keeps only the rows with these values, such as `{ model = "gpt-6-astra" }`.
     #[serde(default)]
-    pub only: BTreeMap<String, String>,
+    pub(crate) only: BTreeMap<String, String>,
     /// Leaves out, and counts, the rows that lack a time or a size, which are otherwise errors.
     #[serde(default)]
-    pub skip_incomplete: bool,
+    pub(crate) skip_incomplete: bool,
     /// Leaves out the rows that come less than this long after the file's first.
-    pub from: Option<Span>,
+    pub(crate) from: Option<Span>,
     /// Leaves out the rows that come this long after the file's first, or later.
-    pub until: Option<Span>,
+    pub(crate) until: Option<Span>,
     /// Replays this many times as fast: 2 doubles the rate and halves the span.
-    pub speed: Option<Number>,
+    pub(crate) speed: Option<Number>,
     /// Moves each request to a random moment within this long after its time, for times that
     /// were rounded and for totals. Measured on the file's clock, before `speed`.
-    pub spread: Option<Span>,
+    pub(crate) spread: Option<Span>,
 }
 
 /// Names of columns. In JSON, a dot leads into an object: `usage.prompt_tokens`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Columns {
+pub(crate) struct Columns {
     /// When the request was sent, or when a bucket of totals starts.
-    pub time: Option<String>,
+    pub(crate) time: Option<String>,
     /// The day, if `time` holds only the time of day.
-    pub date: Option<String>,
+    pub(crate) date: Option<String>,
     /// All input tokens, cached or not.
-    pub input_tokens: Option<String>,
+    pub(crate) input_tokens: Option<String>,
     /// Tokens in the reply.
-    pub output_tokens: Option<String>,
+    pub(crate) output_tokens: Option<String>,
     /// The part of the input that was cached.
-    pub cached_tokens: Option<String>,
+    pub(crate) cached_tokens: Option<String>,
     /// The request's `max_tokens`.
-    pub max_tokens: Option<String>,
+    pub(crate) max_tokens: Option<String>,
     /// How many requests the row stands for; its token counts are then their totals.
-    pub requests: Option<String>,
+    pub(crate) requests: Option<String>,
     /// When a bucket of totals ends.
-    pub end_time: Option<String>,
+    pub(crate) end_time: Option<String>,
 }
 
 impl Columns {
@@ -95,7 +95,7 @@ keywords! {
 
 keywords! {
     /// The unit of times that are plain numbers.
-    pub enum TimeUnit as "time unit" {
+    pub(crate) enum TimeUnit as "time unit" {
         /// Nanoseconds.
         Nanoseconds = "ns",
         /// Microseconds.
@@ -134,7 +134,7 @@ impl TimeUnit {
 
 keywords! {
     /// How to read a date such as 01/02/2026.
-    pub enum DateOrder as "date order" {
+    pub(crate) enum DateOrder as "date order" {
         /// The first of February.
         DayFirst = "day-first",
         /// The second of January.
@@ -144,7 +144,7 @@ keywords! {
 
 keywords! {
     /// The mark before a fraction. The other one may group thousands.
-    pub enum DecimalMark as "decimal mark" {
+    pub(crate) enum DecimalMark as "decimal mark" {
         /// 1,234.5
         Point = "point",
         /// 1.234,5

@@ -17,9 +17,11 @@ mod summary;
 mod table;
 mod values;
 
-pub use config::{Columns, DateOrder, DecimalMark, TimeUnit, TraceConfig};
-pub use rows::{Row, Rows};
-pub use summary::{LeftOut, TraceSummary};
+pub(crate) use config::TraceConfig;
+#[cfg(test)]
+pub(crate) use rows::Row;
+pub(crate) use rows::Rows;
+pub(crate) use summary::{LeftOut, TraceSummary};
 
 use collect::Collected;
 use config::Field;
@@ -31,22 +33,22 @@ use std::path::Path;
 
 /// What a file brings. The traffic's own settings supply the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Provides {
+pub(crate) struct Provides {
     /// Input sizes, counted or estimated.
-    pub input: bool,
+    pub(crate) input: bool,
     /// Output sizes.
-    pub output: bool,
+    pub(crate) output: bool,
     /// The cached part of the input.
-    pub cached: bool,
+    pub(crate) cached: bool,
     /// `max_tokens`, for some rows at least.
-    pub max_tokens: bool,
+    pub(crate) max_tokens: bool,
     /// Arrival times; without them the file is a backlog at time zero.
-    pub times: bool,
+    pub(crate) times: bool,
 }
 
 /// A file of requests, in memory.
 #[derive(Debug)]
-pub struct Trace {
+pub(crate) struct Trace {
     config: TraceConfig,
     entries: Entries,
     spread: Span,
@@ -58,7 +60,7 @@ pub struct Trace {
 impl Trace {
     /// Reads the file that `config` names, relative to `folder`. A problem's path is the option
     /// that would settle it, which the scenario may not have set yet.
-    pub fn read(config: &TraceConfig, folder: &Path) -> Result<Self, Problem> {
+    pub(crate) fn read(config: &TraceConfig, folder: &Path) -> Result<Self, Problem> {
         // A pool of its own leaves the caller free to set up the global one afterwards.
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
@@ -143,22 +145,22 @@ impl Trace {
     }
 
     /// The requests in time order, from time zero. `stream` places those that are spread.
-    pub fn rows(&self, stream: Stream) -> Rows<'_> {
+    pub(crate) fn rows(&self, stream: Stream) -> Rows<'_> {
         Rows::new(self, stream)
     }
 
     /// Which of a request's properties the file brings.
-    pub fn provides(&self) -> Provides {
+    pub(crate) fn provides(&self) -> Provides {
         self.provides
     }
 
     /// What was understood of the file.
-    pub fn summary(&self) -> &TraceSummary {
+    pub(crate) fn summary(&self) -> &TraceSummary {
         &self.summary
     }
 
     /// What it was read with.
-    pub fn config(&self) -> &TraceConfig {
+    pub(crate) fn config(&self) -> &TraceConfig {
         &self.config
     }
 }

@@ -8,16 +8,16 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// One request of a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Row {
+pub(crate) struct Row {
     /// When it arrives.
-    pub at: Time,
+    pub(crate) at: Time,
     /// Its token counts; zero where the file [provides](Trace::provides) none.
-    pub size: Size,
+    pub(crate) size: Size,
 }
 
 /// The requests of a trace, in time order.
 #[derive(Clone, Debug)]
-pub struct Rows<'a> {
+pub(crate) struct Rows<'a> {
     trace: &'a Trace,
     stream: Stream,
     next: usize,

@@ -8,50 +8,50 @@ use std::fmt;
 
 /// What a trace holds. Times and rates are as replayed, after `speed`; JSON has them in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct TraceSummary {
+pub(crate) struct TraceSummary {
     /// The file, as the scenario writes it.
-    pub file: String,
+    pub(crate) file: String,
     /// The format that was stated or recognised.
-    pub format: String,
+    pub(crate) format: String,
     /// The 128-bit XXH3 hash of the file, as `xxhsum -H2` prints it.
-    pub xxh128: String,
+    pub(crate) xxh128: String,
     /// Rows of data, with those left out.
-    pub rows: u64,
+    pub(crate) rows: u64,
     /// Requests to replay.
-    pub jobs: u64,
+    pub(crate) jobs: u64,
     /// Rows that are not replayed, by reason.
-    pub left_out: Vec<LeftOut>,
+    pub(crate) left_out: Vec<LeftOut>,
     /// From the first row to the end of the last. No job arrives later.
     #[serde(serialize_with = "seconds")]
-    pub span: Span,
+    pub(crate) span: Span,
     /// The unit in which the times were read, if they are plain numbers.
-    pub time_unit: Option<TimeUnit>,
+    pub(crate) time_unit: Option<TimeUnit>,
     /// Input of all jobs; zero if the file has none.
-    pub input_tokens: u64,
+    pub(crate) input_tokens: u64,
     /// Whether the input was estimated from the length of the prompts.
-    pub input_estimated: bool,
+    pub(crate) input_estimated: bool,
     /// Output of all jobs; zero if the file has none.
-    pub output_tokens: u64,
+    pub(crate) output_tokens: u64,
     /// The most requests in any minute; for longer buckets, the busiest one's mean.
-    pub peak_rpm: u64,
+    pub(crate) peak_rpm: u64,
     /// The same for input plus output tokens.
-    pub peak_tpm: u64,
+    pub(crate) peak_tpm: u64,
     /// The longest bucket, if the file holds totals. They hide the bursts inside them.
     #[serde(serialize_with = "optional_seconds")]
-    pub bucket: Option<Span>,
+    pub(crate) bucket: Option<Span>,
     /// The step to which times seem rounded, on the file's clock, if that piles requests up and
     /// `spread` is not set.
     #[serde(serialize_with = "optional_seconds")]
-    pub grid: Option<Span>,
+    pub(crate) grid: Option<Span>,
 }
 
 /// Rows that are left out on purpose.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct LeftOut {
+pub(crate) struct LeftOut {
     /// How many.
-    pub rows: u64,
+    pub(crate) rows: u64,
     /// Why, worded to follow "rows".
-    pub reason: &'static str,
+    pub(crate) reason: &'static str,
 }
 
 fn seconds<S: Serializer>(span: &Span, output: S) -> Result<S::Ok, S::Error> {

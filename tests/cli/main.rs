@@ -1,0 +1,13 @@
+//! The binary as users run it, and the library as they call it.
+
+mod bad_input;
+mod bundled;
+mod ci;
+mod determinism;
+mod docs;
+mod files;
+mod names;
+mod options;
+mod real_traces;
+mod sandbox;
+mod sweep;
