@@ -28,7 +28,7 @@ pub(super) struct Run {
     options: ScenarioOptions,
     #[command(flatten)]
     threads: Threads,
-    /// Rerun under other server assumptions [default: for a report of up to 400,000 attempts]
+    /// Rerun under other server assumptions [default: for the report of a small comparison]
     #[arg(long)]
     robustness: bool,
     /// Do not rerun under other server assumptions
@@ -93,7 +93,7 @@ fn compare_and_log(
     progress: Progress<'_>,
     Draft { path, file, .. }: &Draft,
 ) -> Result<Results, Failure> {
-    let mut collector = Collector::new(scenario);
+    let collector = Collector::new(scenario);
     for (position, seed) in scenario.runs() {
         let policy = &scenario.policies[position];
         let mut log =

@@ -141,7 +141,7 @@ impl<'a> Hearing<'a> {
     fn is_running(&self, now: Time) -> bool {
         let Request { route, size, latency, .. } = self.request;
         let model = self.link.spec.model(route.model);
-        let takes = latency.first_token + latency.per_token * model.facts.output(size).count();
+        let takes = latency.whole(model.facts.output(size));
         let predictable = self.link.composer.to_mock && model.overload.slowdown == Span::ZERO;
         match (self.written, self.status) {
             (_, Some(status)) => status == 200,

@@ -186,7 +186,7 @@ impl Runs<'_> {
         scenario.seeds = first_seed..=first_seed + (seeds as u64 - 1);
         self.done.truncate(seeds * policies);
 
-        let mut collector = Collector::new(&scenario);
+        let collector = Collector::new(&scenario);
         let mut sums: Vec<(Lags, Durations, usize)> =
             (0..policies).map(|_| Default::default()).collect();
         for (made, run) in self.done.into_iter().enumerate() {

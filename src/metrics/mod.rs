@@ -1,14 +1,16 @@
 //! The figures that checks name and results show, and the counts that they are made from.
 
+mod durations;
 mod expectation;
 mod scope;
 mod tally;
 mod unit;
 
+pub(crate) use durations::Durations;
 pub(crate) use expectation::Expectation;
 pub(crate) use scope::Scope;
 pub use scope::SizeClass;
-pub(crate) use tally::{Durations, Tally};
+pub(crate) use tally::Tally;
 pub(crate) use unit::{Unit, brief, exact};
 
 use crate::policy::GiveUp;
@@ -54,8 +56,8 @@ pub struct Percentiles {
 
 impl From<&Durations> for Percentiles {
     fn from(durations: &Durations) -> Self {
-        let [p50, p90, p95, p99, max] =
-            [0.5, 0.9, 0.95, 0.99, 1.0].map(|share| durations.quantile(share).map(Span::as_secs));
+        let spans = [0.5, 0.9, 0.95, 0.99, 1.0].map(durations.quantiles());
+        let [p50, p90, p95, p99, max] = spans.map(|span| span.map(Span::as_secs));
         Self { mean: durations.mean().map(Span::as_secs), p50, p90, p95, p99, max }
     }
 }

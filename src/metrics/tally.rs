@@ -1,76 +1,10 @@
 //! Raw counts. All are integers, so the order in which runs are added up changes nothing.
 
-use crate::policy::{GiveUp, Policy};
-use hdrhistogram::Histogram;
-use retrylab_mock::base::{Span, Time};
+use super::Durations;
+use crate::{limits, policy::GiveUp};
+use retrylab_mock::base::Time;
 use retrylab_mock::model::ReplyKind;
-use std::collections::BTreeMap;
-
-const NANOSECONDS_PER_STEP: u64 = 1000;
-
-/// A distribution of durations: exact mean and extremes, and percentiles to three digits.
-#[derive(Clone, Debug)]
-pub(crate) struct Durations {
-    /// `None` until the first: most tallies never need one, and an empty one takes 16 KiB.
-    microseconds: Option<Histogram<u64>>,
-    sum: u128,
-    shortest: Span,
-    longest: Span,
-}
-
-impl Default for Durations {
-    fn default() -> Self {
-        Self { microseconds: None, sum: 0, shortest: Span::FOREVER, longest: Span::ZERO }
-    }
-}
-
-impl Durations {
-    /// Adds one duration.
-    #[inline]
-    pub(crate) fn record(&mut self, span: Span) {
-        self.microseconds
-            .get_or_insert_with(|| {
-                Histogram::new(3).expect("three digits is a supported precision")
-            })
-            .record(span.0 / NANOSECONDS_PER_STEP)
-            .expect("the histogram grows as needed");
-        self.sum += u128::from(span.0);
-        self.shortest = self.shortest.min(span);
-        self.longest = self.longest.max(span);
-    }
-
-    /// Adds all of `other`.
-    pub(crate) fn merge(&mut self, other: &Self) {
-        let Some(own) = &mut self.microseconds else { return self.clone_from(other) };
-        let Some(others) = &other.microseconds else { return };
-        own.add(others).expect("the histogram grows as needed");
-        self.sum += other.sum;
-        self.shortest = self.shortest.min(other.shortest);
-        self.longest = self.longest.max(other.longest);
-    }
-
-    /// How many were recorded.
-    pub(crate) fn count(&self) -> u64 {
-        self.microseconds.as_ref().map_or(0, Histogram::len)
-    }
-
-    /// `None` if there are none.
-    pub(crate) fn mean(&self) -> Option<Span> {
-        self.sum.checked_div(self.count().into()).map(|mean| Span(mean as u64))
-    }
-
-    /// The duration that this share, from 0 to 1, does not exceed; `None` if there are none.
-    pub(crate) fn quantile(&self, share: f64) -> Option<Span> {
-        self.microseconds.as_ref().map(|microseconds| match share {
-            1.0.. => self.longest,
-            _ => {
-                let top_of_bucket =
-                    Span(microseconds.value_at_quantile(share) * NANOSECONDS_PER_STEP);
-                top_of_bucket.clamp(self.shortest, self.longest)
-            }
-        })
-    }
-}
+use std::{borrow::Cow, collections::BTreeMap};
 
 /// What happened to some jobs, in one run or summed over several.
 #[derive(Clone, Debug, Default)]
@@ -96,7 +30,7 @@ pub(crate) struct Tally {
     /// Attempts in flight when the run ended.
     pub(crate) cut_off: u64,
     /// Retries by the loop that asked for them, innermost first.
-    pub(crate) retries_by_layer: [u64; Policy::MOST_LAYERS],
+    pub(crate) retries_by_layer: [u64; limits::LAYERS],
     /// First attempts on the fallback model that were not a job's first.
     pub(crate) fallbacks: u64,
     /// First attempts after going back to the queue that were not a job's first.
@@ -161,9 +95,9 @@ impl Tally {
     }
 
     /// The sum of some parts of one run.
-    pub(crate) fn of_parts<'a>(mut parts: impl Iterator<Item = &'a Self>) -> Self {
-        let mut sum = parts.next().cloned().unwrap_or_default();
-        parts.for_each(|part| sum.merge(part));
+    pub(crate) fn of_parts<'a>(mut parts: impl Iterator<Item = &'a Self>) -> Cow<'a, Self> {
+        let mut sum = parts.next().map(Cow::Borrowed).unwrap_or_default();
+        parts.for_each(|part| sum.to_mut().merge(part));
         sum
     }
 

@@ -23,7 +23,8 @@ pub(crate) use layer::{GiveUp, Layer};
 pub(crate) use preset::{Preset, expand};
 pub(crate) use retry::{Decision, Progress};
 
-use retrylab_mock::base::{Problem, Span};
+use crate::limits;
+use retrylab_mock::base::{Count, Problem, Span};
 
 /// A retry policy, checked and ready to run. Its state lives with each client and each job.
 #[derive(Clone, Debug)]
@@ -57,11 +58,6 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    /// The most retry loops that may be nested.
-    pub(crate) const MOST_LAYERS: usize = 4;
-    /// The most requests that any job may become.
-    pub(crate) const MOST_ATTEMPTS: u32 = 1_000_000;
-
     /// Checks a policy whose presets have been [expanded](expand).
     pub(crate) fn new(config: &PolicyConfig) -> Result<Self, Problem> {
         let inner = config.wraps.as_deref().map(Self::new).transpose();
@@ -83,7 +79,7 @@ impl Policy {
             about: config.about.clone(),
             is_timed: retry::is_timed(&layers),
             layers,
-            total_attempts: totals.into_iter().flatten().min().unwrap_or(Self::MOST_ATTEMPTS),
+            total_attempts: totals.into_iter().flatten().min().unwrap_or(limits::ATTEMPTS_OF_A_JOB),
             fallback_gate: gate.towards(fallback.as_ref())?,
             gate,
             stagger: config.stagger.or(stagger).unwrap_or_default(),
@@ -110,8 +106,7 @@ fn only_one<T: Clone>(
     }
 }
 
-fn attempts(count: retrylab_mock::base::Count, key: &str) -> Result<u32, Problem> {
-    u32::try_from(count.0).ok().filter(|&count| count <= Policy::MOST_ATTEMPTS).ok_or_else(|| {
-        Problem::at(key, format!("too many attempts\nthe limit is {}", Policy::MOST_ATTEMPTS))
-    })
+fn attempts(Count(count): Count, key: &str) -> Result<u32, Problem> {
+    let checked = limits::at_most(count as f64, limits::ATTEMPTS_OF_A_JOB.into(), "attempts");
+    checked.map(|()| count as u32).map_err(|problem| problem.within(key))
 }

@@ -1,6 +1,7 @@
 //! Presets: policies written in the scenario's own vocabulary, and how a user's keys override them.
 
-use super::{About, Policy};
+use super::About;
+use crate::limits;
 use include_dir::{Dir, include_dir};
 use retrylab_mock::base::{Problem, find_keyword};
 use std::sync::LazyLock;
@@ -83,10 +84,10 @@ fn expand_layer(
     sibling: &dyn Fn(&str) -> Option<Table>,
     depth: usize,
 ) -> Result<Table, Problem> {
-    if depth > Policy::MOST_LAYERS {
+    if depth > limits::LAYERS {
         return Err(Problem::new(format!(
             "policies are nested too deeply, or in a circle\nthe limit is {} layers",
-            Policy::MOST_LAYERS
+            limits::LAYERS
         )));
     }
     write_out_wraps(&mut own, sibling);

@@ -11,7 +11,7 @@ use retrylab_mock::model::{Reply, ReplyKind};
 pub(crate) struct Progress {
     innermost: Loop,
     /// Boxed, because most policies have one loop and a million jobs may be pending.
-    outer: Option<Box<[Loop; Policy::MOST_LAYERS - 1]>>,
+    outer: Option<Box<[Loop; crate::limits::LAYERS - 1]>>,
     failures: u32,
 }
 

@@ -13,6 +13,7 @@ use crate::scenario::Scenario;
 use retrylab_mock::base::Span;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
 /// Kept for each seed, of all jobs and of each kind of traffic.
 const HEADLINES: [&str; 8] = [
@@ -50,6 +51,11 @@ pub(crate) struct Collector<'a> {
     scopes: Vec<Scope>,
     /// For each scope, the metrics that are kept for each seed.
     watched: Vec<BTreeSet<&'a str>>,
+    totals: Mutex<Totals>,
+}
+
+#[derive(Default)]
+struct Totals {
     policies: Vec<Sums>,
     demand: Vec<Demand>,
 }
@@ -73,28 +79,23 @@ impl<'a> Collector<'a> {
             timelines: vec![Timeline::default(); pools.len()],
             runs: BTreeMap::new(),
         };
-        Self {
-            scenario,
-            watched: watched.collect(),
-            scopes,
+        let totals = Totals {
             policies: vec![empty; scenario.policies.len()],
             demand: pools.iter().map(|pool| DemandMeter::new(pool, scenario).finish()).collect(),
-        }
+        };
+        Self { scenario, watched: watched.collect(), scopes, totals: totals.into() }
     }
 
     /// Adds a run of the policy at this position in the scenario.
-    pub(crate) fn add(&mut self, policy: usize, seed: u64, record: Record) {
-        let sums = &mut self.policies[policy];
+    pub(crate) fn add(&self, policy: usize, seed: u64, record: Record) {
         let traffic = (0..self.scenario.traffic.len()).map(|position| record.traffic(position));
         let sizes = SizeClass::ALL.iter().map(|&size| record.size(size));
-        let tallies = [record.totals()].into_iter().chain(traffic).chain(sizes);
+        let tallies = Vec::from_iter([record.totals()].into_iter().chain(traffic).chain(sizes));
         let mut values = Vec::new();
-        for (at, tally) in tallies.enumerate() {
-            sums.tallies[at].add_run(&tally);
-            if self.watched[at].is_empty() {
-                continue;
-            }
-            let mut metrics = Metrics::of_run(&tally);
+        for (at, tally) in
+            tallies.iter().enumerate().filter(|(at, _)| !self.watched[*at].is_empty())
+        {
+            let mut metrics = Metrics::of_run(tally);
             if self.scopes[at] == Scope::All {
                 metrics.peak_amplification = Timeline::sum(&record.timelines).peak_amplification();
                 let recoveries: Option<Vec<Span>> = record.recoveries.iter().copied().collect();
@@ -103,14 +104,18 @@ impl<'a> Collector<'a> {
             }
             values.extend(metrics.get_all(self.watched[at].iter().copied()));
         }
-        self.demand.iter_mut().zip(&record.demand).for_each(|(peak, run)| peak.raise(run));
+        let Totals { policies, demand } = &mut *self.totals.lock().expect("no run panics");
+        let sums = &mut policies[policy];
+        sums.tallies.iter_mut().zip(&tallies).for_each(|(sum, run)| sum.add_run(run));
+        demand.iter_mut().zip(&record.demand).for_each(|(peak, run)| peak.raise(run));
         sums.timelines.iter_mut().zip(record.timelines).for_each(|(sum, run)| sum.merge(run));
         sums.runs.insert(seed, Run { values, recoveries: record.recoveries, worst: record.worst });
     }
 
     /// Evaluates the checks, ranks the policies and draws the findings.
     pub(crate) fn finish(mut self) -> Results {
-        let (scenario, sums) = (self.scenario, std::mem::take(&mut self.policies));
+        let (scenario, totals) = (self.scenario, std::mem::take(&mut self.totals));
+        let Totals { policies: sums, demand } = totals.into_inner().expect("no run panics");
         let seeds: BTreeSet<u64> = sums.iter().flat_map(|sums| sums.runs.keys().copied()).collect();
         let seeds = Vec::from_iter(seeds);
         let policies = scenario.policies.iter().zip(sums);
@@ -128,8 +133,8 @@ impl<'a> Collector<'a> {
             verdict: Verdict::default(),
             comparisons,
             findings: Vec::new(),
-            tiers: demand::tier_fits(&self.demand),
-            demand: self.demand,
+            tiers: demand::tier_fits(&demand),
+            demand,
             assumptions: scenario.server.assumptions(),
             robustness: None,
             baseline: None,

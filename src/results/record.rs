@@ -7,8 +7,9 @@ use crate::fleet::{Ending, Exchange, Observer, Origin};
 use crate::metrics::{SizeClass, Tally};
 use crate::scenario::Scenario;
 use crate::traffic::Job;
-use retrylab_mock::base::{Span, Time, Tokens};
-use retrylab_mock::model::{Charge, ReplyKind};
+use retrylab_mock::base::{Span, Time};
+use retrylab_mock::model::{Charge, ModelFacts, ReplyKind};
+use std::borrow::Cow;
 
 /// One kind of traffic, by size; a size that never occurs takes no room.
 type Sizes = [Option<Box<Tally>>; SizeClass::ALL.len()];
@@ -37,17 +38,17 @@ pub(crate) struct Record {
 
 impl Record {
     /// All traffic together.
-    pub(crate) fn totals(&self) -> Tally {
+    pub(crate) fn totals(&self) -> Cow<'_, Tally> {
         Tally::of_parts(self.tallies.iter().flatten().flatten().map(Box::as_ref))
     }
 
     /// The traffic at this position in the scenario.
-    pub(crate) fn traffic(&self, position: usize) -> Tally {
+    pub(crate) fn traffic(&self, position: usize) -> Cow<'_, Tally> {
         Tally::of_parts(self.tallies[position].iter().flatten().map(Box::as_ref))
     }
 
     /// The jobs of one size.
-    pub(crate) fn size(&self, size: SizeClass) -> Tally {
+    pub(crate) fn size(&self, size: SizeClass) -> Cow<'_, Tally> {
         Tally::of_parts(self.tallies.iter().filter_map(|sizes| sizes[size as usize].as_deref()))
     }
 }
@@ -62,10 +63,10 @@ fn tally_of<'a>(tallies: &'a mut [Sizes], job: &Job) -> &'a mut Tally {
 }
 
 /// What the recorder needs to know of a kind of traffic.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 struct Kind {
     pool: usize,
-    longest_output: Tokens,
+    facts: ModelFacts,
     deferrable: bool,
     streamed: bool,
 }
@@ -88,7 +89,7 @@ impl Recorder {
         let server = &scenario.server;
         let kinds = scenario.traffic.iter().map(|traffic| Kind {
             pool: server.model(traffic.route.model).pool,
-            longest_output: server.model(traffic.route.model).facts.max_output,
+            facts: server.model(traffic.route.model).facts.clone(),
             deferrable: traffic.deferrable,
             streamed: traffic.route.stream,
         });
@@ -133,8 +134,8 @@ impl Recorder {
 impl Observer for Recorder {
     #[inline]
     fn arrived(&mut self, now: Time, job: &Job) {
-        let (kind, size) = (self.kinds[usize::from(job.traffic)], &job.size);
-        let output = size.output.min(size.max_tokens().unwrap_or(kind.longest_output));
+        let (kind, size) = (&self.kinds[usize::from(job.traffic)], &job.size);
+        let output = kind.facts.output(size);
         let (taken, standing) = self.charge.tokens(size, output);
         let tally = tally_of(&mut self.record.tallies, job);
         tally.jobs += 1;

@@ -48,6 +48,8 @@ pub(super) struct RecoveryMeter {
     seconds: VecDeque<Health>,
     current: Health,
     next_tick: Time,
+    /// No watch has anything to learn from an earlier tick.
+    next_look: Time,
 }
 
 impl RecoveryMeter {
@@ -68,6 +70,7 @@ impl RecoveryMeter {
             seconds: VecDeque::new(),
             current: Health::default(),
             next_tick: Time::ZERO + Span::SECOND,
+            next_look: Time::ZERO,
         })
     }
 
@@ -98,7 +101,8 @@ impl RecoveryMeter {
     fn tick(&mut self) {
         let now = self.next_tick;
         self.next_tick += Span::SECOND;
-        for watch in self.watches.iter_mut().filter(|it| it.normal.is_none() && it.start < now) {
+        let watches = if now < self.next_look { &mut [] } else { &mut self.watches[..] };
+        for watch in watches.iter_mut().filter(|it| it.normal.is_none() && it.start < now) {
             watch.normal = Some(normal(&self.seconds));
         }
         self.seconds.truncate(SECONDS_BEFORE - 1);
@@ -107,7 +111,7 @@ impl RecoveryMeter {
         let calm = Span::secs(CALM_SECONDS as u64);
         let mut recent = None;
         for watch in
-            self.watches.iter_mut().filter(|it| it.healthy_from.is_none() && it.end + calm <= now)
+            watches.iter_mut().filter(|it| it.healthy_from.is_none() && it.end + calm <= now)
         {
             let recent =
                 recent.get_or_insert_with(|| total(self.seconds.iter().take(CALM_SECONDS)));
@@ -115,6 +119,12 @@ impl RecoveryMeter {
                 watch.healthy_from = Some(Time(now.0 - calm.0));
             }
         }
+        let looks = watches.iter().map(|watch| match (watch.normal, watch.healthy_from) {
+            (None, _) => watch.start,
+            (_, None) => watch.end + calm,
+            _ => Time::NEVER,
+        });
+        self.next_look = looks.min().unwrap_or(self.next_look);
     }
 
     /// For each incident, the time from its end; `None` if health did not return while the traffic

@@ -3,11 +3,11 @@
 use super::config::CheckConfig;
 use super::document::{Document, preset_table, read};
 use super::{Check, Options, Scenario, ScenarioConfig, Source, secrets};
-use crate::limits;
+use crate::limits::{self, at_most};
 use crate::metrics::{Metrics, Scope};
 use crate::policy::{self, Policy, PolicyConfig};
 use crate::traffic::{Arrivals, Extent, Traffic, TrafficConfig};
-use retrylab_mock::base::{Count, Problem, ScalarOr, Span, find_keyword};
+use retrylab_mock::base::{Problem, ScalarOr, Span, find_keyword};
 use retrylab_mock::model::ServerSpec;
 use sha2::{Digest, Sha256};
 use std::{path::Path, sync::Arc};
@@ -48,6 +48,8 @@ pub(super) fn scenario(
         traffic.policy.as_deref().map(pin).transpose()
     })?;
     let checks = each("check", &config.check, |_, config| check(config, &written, &traffic))?;
+    let bounds = checks.iter().map(|check| check.expect.len() as f64).sum();
+    at_most(bounds, limits::BOUNDS, "bounds in the checks").map_err(|it| it.within("check"))?;
     let chosen = document.chosen.iter().filter_map(|&position| written.get(position).cloned());
     let runs = options.runs.or(config.runs.map(|count| count.0)).unwrap_or(10);
     at_most(runs as f64, limits::RUNS, "runs").map_err(|problem| problem.within("runs"))?;
@@ -89,17 +91,6 @@ fn each<C, T>(
     checked.map(|(at, config)| check(at, config).map_err(|it| it.within(at).within(key))).collect()
 }
 
-fn at_most(amount: f64, limit: u64, what: &str) -> Result<(), Problem> {
-    if amount <= limit as f64 {
-        return Ok(());
-    }
-    Err(Problem::new(format!(
-        "too many {what}: {}\nthe limit is {}",
-        Count(amount as u64),
-        Count(limit)
-    )))
-}
-
 /// Names are matched loosely elsewhere, but only the very same name is a clash.
 fn claim(name: &str, taken: &mut Vec<String>) -> Result<(), Problem> {
     Problem::require(
@@ -132,7 +123,7 @@ fn traffic(
         let name = config.name.clone().unwrap_or_else(|| format!("traffic-{}", position + 1));
         claim(&name, &mut names)?;
         let traffic = Traffic::new(name, config, extent, server, folder, earlier.get(position))?;
-        clients += f64::from(traffic.clients);
+        clients += config.clients.map_or(1.0, |count| count.0 as f64);
         at_most(clients, limits::CLIENTS, "clients in all").map_err(|it| it.within("clients"))?;
         jobs += traffic.arrivals.expected_jobs(extent);
         let at_once = match traffic.arrivals {

@@ -5,18 +5,19 @@
 
 mod feed;
 mod queue;
+mod watchdog;
 mod world;
 
 use crate::fleet::{Fleet, Observer};
-use crate::limits;
 use crate::policy::Policy;
 use crate::results::{Collector, Record, Recorder, Results};
 use crate::scenario::Scenario;
 use feed::{Feed, with_feed};
 use rayon::prelude::*;
-use retrylab_mock::base::{Count, Span, Time};
+use retrylab_mock::base::Time;
 use retrylab_mock::model::Server;
-use std::{fmt, sync::Mutex};
+use std::fmt;
+use watchdog::{Reading, Watchdog};
 use world::{Event, World};
 
 /// A run that could not be completed.
@@ -52,17 +53,15 @@ pub(crate) fn compare_among(
     scenario: &Scenario,
     progress: Progress<'_>,
 ) -> Result<Results, Incomplete> {
-    let collector = Mutex::new(Collector::new(scenario));
+    let collector = Collector::new(scenario);
     let runs: Vec<(usize, u64)> = scenario.runs().collect();
     let has_spare_thread = rayon::current_num_threads() >= 2 * comparisons * runs.len();
     let failure = runs.par_iter().with_max_len(1).find_map_first(|&(policy, seed)| {
         let record =
             run(scenario, &scenario.policies[policy], seed, None, progress, has_spare_thread);
-        record
-            .map(|record| collector.lock().expect("no run panics").add(policy, seed, record))
-            .err()
+        record.map(|record| collector.add(policy, seed, record)).err()
     });
-    failure.map_or_else(|| Ok(collector.into_inner().expect("no run panics").finish()), Err)
+    failure.map_or_else(|| Ok(collector.finish()), Err)
 }
 
 /// Simulates one policy under one seed, showing the run to `watcher` as well.
@@ -107,7 +106,7 @@ fn drive<O: Observer>(
 ) -> Result<Time, String> {
     const EVENTS_BETWEEN_LOOKS: u64 = 1 << 18;
     const JOBS_THAT_FIT_THE_CACHE: usize = 8192;
-    let mut due_soon = Vec::new();
+    let (mut due_soon, mut watchdog) = (Vec::new(), Watchdog::default());
     let mut next_job = jobs.next();
     if let Some(job) = next_job {
         world.events.push(job.arrival, Event::Arrival);
@@ -152,29 +151,11 @@ fn drive<O: Observer>(
         }
         events += 1;
         if events % EVENTS_BETWEEN_LOOKS == 0 {
-            check_limits(now, fleet.pending(), world.attempts, events)?;
             let ended = arrived - fleet.pending() as u64;
+            watchdog.check(Reading { now, events, attempts: world.attempts, arrived, ended })?;
             progress(ended - std::mem::replace(&mut reported, ended));
         }
     }
     progress(arrived - reported);
     Ok(now)
-}
-
-fn check_limits(now: Time, pending: usize, attempts: u64, events: u64) -> Result<(), String> {
-    let at = Span::secs(now.as_secs() as u64);
-    if pending as u64 > limits::PENDING_JOBS {
-        let limit = Count(limits::PENDING_JOBS);
-        return Err(format!(
-            "more than {limit} jobs are pending at {at}, which is the limit; add a `deadline` or lower the traffic"
-        ));
-    }
-    // Jobs that a client refuses and requeues for ever make events without making attempts.
-    if attempts.max(events / 4) > limits::ATTEMPTS {
-        let limit = Count(limits::ATTEMPTS);
-        return Err(format!(
-            "more than {limit} attempts by {at}, which is the limit for a run; lower `max_attempts` or the traffic"
-        ));
-    }
-    Ok(())
 }

@@ -10,6 +10,8 @@ use retrylab_mock::model::{Charge, HintForm, Limits};
 
 /// A comparison of at most this many attempts is rerun unasked.
 const QUICK_ATTEMPTS: u64 = 400_000;
+/// And of at most this many runs, each of which costs something however small it is.
+const QUICK_RUNS: u64 = 1_000;
 
 /// Each change that could matter to this server: in words, and as settings.
 fn changes(scenario: &Scenario) -> Vec<(String, Vec<String>)> {
@@ -71,11 +73,15 @@ pub(crate) fn robustness_if_quick(
 ) -> Robustness {
     let attempts: u64 =
         results.policies.iter().map(|it| it.tally.attempts.max(it.tally.jobs)).sum();
-    if attempts > QUICK_ATTEMPTS {
-        let [size, limit] = [attempts, QUICK_ATTEMPTS].map(|count| compact(count as f64));
-        return Robustness::skipped(&format!(
-            "{size} attempts is over {limit}, so it takes --robustness"
-        ));
+    let runs = scenario.runs().count() as u64;
+    for (size, limit, what) in [(attempts, QUICK_ATTEMPTS, "attempts"), (runs, QUICK_RUNS, "runs")]
+    {
+        if size > limit {
+            let [size, limit] = [size, limit].map(|count| compact(count as f64));
+            return Robustness::skipped(&format!(
+                "{size} {what} is over {limit}, so it takes --robustness"
+            ));
+        }
     }
     robustness(scenario, results, progress).unwrap_or_else(|_| {
         Robustness::skipped("a rerun could not be completed, and --robustness says why")

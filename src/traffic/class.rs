@@ -2,7 +2,7 @@
 
 use super::config::{ArrivalsConfig, TrafficConfig};
 use super::{Arrivals, Extent};
-use retrylab_mock::base::{Distribution, Problem, Share, Span, Stream, Tokens};
+use retrylab_mock::base::{Count, Distribution, Problem, Share, Span, Stream, Tokens};
 use retrylab_mock::model::{Route, ServerSpec, Size};
 use std::path::Path;
 
@@ -33,9 +33,6 @@ pub(crate) struct Traffic {
 }
 
 impl Traffic {
-    /// The most clients of one kind of traffic.
-    pub(crate) const MOST_CLIENTS: u64 = 100_000;
-
     /// Checks `config` and reads its trace, which is relative to `folder`, unless `earlier` has it.
     pub(crate) fn new(
         name: String,
@@ -77,11 +74,9 @@ impl Traffic {
             "max_tokens",
             silent,
         )?;
-        let clients = config.clients.map_or(1, |count| count.0);
-        let too_many = format!("too many clients\nthe limit is {}", Self::MOST_CLIENTS);
-        Problem::require(clients <= Self::MOST_CLIENTS, "clients", &too_many)?;
         let model = config.model.as_deref().map(|name| server.known_model(name)).transpose();
         let project = config.project.as_deref().map(|name| server.project(name)).transpose();
+        let saturated = |Count(count)| count.try_into().unwrap_or(u32::MAX);
         Ok(Self {
             name,
             arrivals,
@@ -91,8 +86,8 @@ impl Traffic {
                 service_tier: config.service_tier,
                 stream: config.stream,
             },
-            clients: clients as u32,
-            concurrency: config.concurrency.map(|count| count.0.try_into().unwrap_or(u32::MAX)),
+            clients: config.clients.map_or(1, saturated),
+            concurrency: config.concurrency.map(saturated),
             clients_start: config.clients_start,
             deadline: config.deadline.unwrap_or(Span::FOREVER),
             deferrable: config.deferrable,

@@ -57,7 +57,7 @@ fn a_mistake_exits_2_with_its_line_marked_and_advice() {
         ("[[traffic]]", "[traffic]", 7, "[[traffic]]"),
         ("name = \"chat\"", "model = \"gpt-6-astro\"", 8, "did you mean `gpt-6-astra`?"),
         ("name = \"chat\"", "policy = \"openai-pyton\"", 8, "did you mean `openai-python`?"),
-        ("name = \"chat\"", "clients = 100001", 8, "the limit is 100000"),
+        ("name = \"chat\"", "clients = 1000001", 8, "the limit is 1,000,000"),
         ("max_attempts = 4", "preset = \"openai-python@1.2\"", 15, "openai-python@3.77.0"),
         ("max_attempts = 4", "retry_on = [\"overload\"]", 15, "did you mean `overloaded`?"),
         ("max_attempts = 4", "wraps = { wraps = { wraps = \"litellm\" } }", 15, "the limit is 4"),

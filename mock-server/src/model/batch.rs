@@ -1,10 +1,11 @@
 //! The Batch queue: a limit that is freed by work finishing, not by time passing.
 
 use crate::base::{Count, Distribution, Span, Stream, Time};
+use std::collections::BTreeMap;
 
 /// Names a batch within its queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct BatchId(pub u64);
+struct BatchId(u64);
 
 /// How a batch ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +24,7 @@ pub enum BatchOutcome {
 /// The fate of a submitted batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BatchTicket {
-    /// For cancelling it.
-    pub id: BatchId,
+    id: BatchId,
     /// When it ends and frees its tokens.
     pub ends: Time,
     /// How it ends.
@@ -37,7 +37,9 @@ pub struct BatchQueue {
     limit: Option<Count>,
     turnaround: Distribution<Span>,
     stream: Stream,
-    unfinished: Vec<(BatchTicket, u64)>,
+    /// Input tokens by when they are freed, and their sum.
+    unfinished: BTreeMap<(Time, BatchId), u64>,
+    enqueued: u64,
     submitted: u64,
 }
 
@@ -52,13 +54,15 @@ impl BatchQueue {
         turnaround: Distribution<Span>,
         stream: Stream,
     ) -> Self {
-        Self { limit, turnaround, stream, unfinished: Vec::new(), submitted: 0 }
+        Self { limit, turnaround, stream, unfinished: BTreeMap::new(), enqueued: 0, submitted: 0 }
     }
 
     /// Input tokens in the batches that are unfinished at `now`.
     pub fn enqueued(&mut self, now: Time) -> u64 {
-        self.unfinished.retain(|(ticket, _)| ticket.ends > now);
-        self.unfinished.iter().map(|(_, tokens)| tokens).sum()
+        while let Some(over) = self.unfinished.first_entry().filter(|it| it.key().0 <= now) {
+            self.enqueued -= over.remove();
+        }
+        self.enqueued
     }
 
     /// Submits a batch with this many input tokens in all.
@@ -80,13 +84,14 @@ impl BatchQueue {
         };
         let ticket = BatchTicket { id, ends: now + takes, outcome };
         if self.limit.is_some() {
-            self.unfinished.push((ticket, input_tokens));
+            self.unfinished.insert((ticket.ends, id), input_tokens);
+            self.enqueued += input_tokens;
         }
         ticket
     }
 
     /// Frees the tokens of a batch at once.
-    pub fn cancel(&mut self, id: BatchId) {
-        self.unfinished.retain(|(ticket, _)| ticket.id != id);
+    pub fn cancel(&mut self, ticket: BatchTicket) {
+        self.enqueued -= self.unfinished.remove(&(ticket.ends, ticket.id)).unwrap_or(0);
     }
 }

@@ -157,6 +157,13 @@ impl Default for RampConfig {
     }
 }
 
+impl RampConfig {
+    /// Input tokens per minute that are allowed at time zero.
+    pub fn first_allowance(&self) -> f64 {
+        (self.floor.0 as f64).max((1.0 + self.growth.0) * self.established.unwrap_or_default().0)
+    }
+}
+
 /// A project's limits, which hold for each model separately.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

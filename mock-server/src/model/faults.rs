@@ -180,11 +180,6 @@ impl Incident {
         self.probability.at_most_whole("probability")
     }
 
-    #[inline]
-    pub(super) fn covers(&self, now: Time, model: &str) -> bool {
-        self.period().contains(&now) && self.model.as_deref().is_none_or(|only| only == model)
-    }
-
     pub(crate) fn fault(&self) -> Fault {
         let Self { error, retry_after, should_retry, after_first_token, headers, .. } = *self;
         Fault { error, retry_after, should_retry, after_first_token, headers }

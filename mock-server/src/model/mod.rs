@@ -12,6 +12,7 @@ mod catalog;
 mod classify;
 mod config;
 mod faults;
+mod incidents;
 mod ramp;
 mod reply;
 mod request;
@@ -20,7 +21,7 @@ mod spec;
 
 pub use allowance::{Charge, Shortfall};
 pub use assumptions::{Assumption, Evidence};
-pub use batch::{BatchId, BatchOutcome, BatchQueue, BatchTicket};
+pub use batch::{BatchOutcome, BatchQueue, BatchTicket};
 pub use billing::{LongContext, Price, ServiceTier};
 pub use catalog::{Limits, ModelFacts, Tier};
 pub use classify::{ErrorText, TOO_LARGE};

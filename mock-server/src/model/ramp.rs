@@ -24,13 +24,15 @@ pub(super) struct Ramp {
     /// Input tokens admitted in each of the last sixty seconds.
     admitted: [f64; SECONDS],
     this_second: usize,
+    /// Their sum, while it is known; sparse traffic leaves it alone for most ticks.
+    recent: Option<f64>,
 }
 
 impl Ramp {
     pub(super) fn new(config: &RampConfig) -> Self {
         let (floor, headroom) = (config.floor.0 as f64, 1.0 + config.growth.0);
         let established = config.established.unwrap_or_default().0;
-        let allowance = floor.max(headroom * established);
+        let allowance = config.first_allowance();
         let mut admitted = [established / SECONDS as f64; SECONDS];
         admitted[0] = 0.0;
         Self {
@@ -44,6 +46,7 @@ impl Ramp {
             next_tick: Time::ZERO + Span::SECOND,
             admitted,
             this_second: 0,
+            recent: None,
         }
     }
 
@@ -64,12 +67,14 @@ impl Ramp {
 
     fn tick(&mut self, now: Time) {
         self.refill(self.next_tick);
-        let recent: f64 = self.admitted.iter().sum();
+        let recent = *self.recent.get_or_insert_with(|| self.admitted.iter().sum());
         let target = self.floor.max(self.headroom * recent);
         let before = self.allowance;
         self.allowance = target.clamp(before / self.step, before * self.step);
         self.this_second = (self.this_second + 1) % SECONDS;
-        self.admitted[self.this_second] = 0.0;
+        if std::mem::take(&mut self.admitted[self.this_second]) != 0.0 {
+            self.recent = None;
+        }
         if recent == 0.0 && self.allowance == before {
             // Idle and at rest: the seconds up to now would change nothing.
             self.next_tick = Time(now.0 - now.0 % Span::SECOND.0);
@@ -88,6 +93,7 @@ impl Ramp {
     pub(super) fn take(&mut self, input: Tokens) {
         self.level -= f64::from(input.0);
         self.admitted[self.this_second] += f64::from(input.0);
+        self.recent = None;
     }
 
     pub(super) fn allowance(&self) -> f64 {

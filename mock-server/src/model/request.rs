@@ -56,6 +56,14 @@ pub struct Latency {
     pub refusal: Span,
 }
 
+impl Latency {
+    /// Until the last token of `output`.
+    #[inline]
+    pub fn whole(&self, output: Tokens) -> Span {
+        self.first_token + self.per_token * output.count()
+    }
+}
+
 /// One attempt, as the server sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Request {

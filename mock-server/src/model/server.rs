@@ -6,6 +6,7 @@ mod forecast;
 pub use forecast::Forecast;
 
 use super::allowance::{Allowance, Scope, Unit};
+use super::incidents::UnderWay;
 use super::ramp::Ramp;
 use super::{ApiError, BatchQueue, Fault, Incident, ModelId, Outages, ProjectId, ReplyKind};
 use super::{Request, Response, Route, ServerSpec};
@@ -22,6 +23,7 @@ pub struct Server {
     spec: ServerSpec,
     seed: u64,
     dice: Stream,
+    incidents: UnderWay,
     pools: Vec<Allowance>,
     models: Vec<ModelState>,
     ramp: Option<Ramp>,
@@ -78,6 +80,7 @@ impl Server {
         let mut server = Self {
             seed,
             dice: Stream::new(seed, &["faults"]),
+            incidents: UnderWay::default(),
             pools: Vec::new(),
             models: Vec::new(),
             ramp: spec.ramp.as_ref().map(Ramp::new),
@@ -122,6 +125,7 @@ impl Server {
     pub fn add_incident(&mut self, now: Time, incident: Incident) {
         self.spec.config.incident.retain(|incident| incident.period().end > now);
         self.spec.config.incident.push(incident);
+        self.incidents = UnderWay::default();
     }
 
     /// The Batch queue of `model`. It is apart from the other limits.
@@ -210,10 +214,9 @@ impl Server {
     #[inline]
     fn scripted_fault(&mut self, now: Time, model: ModelId) -> Option<Fault> {
         let mut combined: Option<Fault> = None;
-        for incident in &self.spec.config.incident {
-            if incident.covers(now, &self.spec.model(model).name)
-                && self.dice.chance(incident.probability)
-            {
+        let (all, model) = (&self.spec.config.incident, &self.spec.model(model).name);
+        for incident in self.incidents.at(now, all, model) {
+            if self.dice.chance(incident.probability) {
                 let headers = combined.and_then(|fault| fault.headers).or(incident.headers);
                 let failure = combined.filter(|fault| fault.error != ReplyKind::Ok);
                 combined = Some(Fault { headers, ..failure.unwrap_or(incident.fault()) });
@@ -301,9 +304,8 @@ impl Server {
     fn service_times(&self, request: &Request, output: Tokens) -> (Span, Span) {
         let model = request.route.model;
         let others = self.models[usize::from(model.0)].in_flight;
-        let first_token =
-            request.latency.first_token + self.spec.model(model).overload.slowdown * others;
-        (first_token, first_token + request.latency.per_token * output.count())
+        let slowdown = self.spec.model(model).overload.slowdown * others;
+        (request.latency.first_token + slowdown, request.latency.whole(output) + slowdown)
     }
 
     /// Takes the tokens, bills the request and starts the work, which lasts `takes`.

@@ -35,7 +35,7 @@ impl<'a> Progress<'a> {
         let counts = [ok, totals.answered() - ok];
         let [ok, refused] = [0, 1]
             .map(|at| numbers::compact((counts[at] - self.counts[at]) as f64 / elapsed.as_secs()));
-        let p99 = totals.latency.quantile(0.99).map(|p99| numbers::duration(p99.as_secs()));
+        let p99 = totals.latency.quantiles()(0.99).map(|p99| numbers::duration(p99.as_secs()));
         let text = format!(
             "{} at {}: {ok} ok/s, {refused} refused/s, {} in flight, {} waiting, {} failed, p99 {}",
             self.policy,

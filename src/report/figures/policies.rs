@@ -16,16 +16,10 @@ impl Figures<'_> {
         // Further out, fewer than ten jobs would be left to measure.
         let nines = if most >= 10_000 { 3 } else { 2 };
         let curves = self.policies.iter().map(|&(colour, policy)| {
+            let quantile = policy.tally.latency.quantiles();
             let point = |step: usize| {
                 let x = f64::from(nines) * step as f64 / STEPS as f64;
-                (
-                    x,
-                    policy
-                        .tally
-                        .latency
-                        .quantile(1.0 - libm::exp10(-x))
-                        .map(|it| it.as_secs().max(1e-3)),
-                )
+                (x, quantile(1.0 - libm::exp10(-x)).map(|it| it.as_secs().max(1e-3)))
             };
             let mark = if policy.rank.is_some() { Mark::Line } else { Mark::Dashed };
             (

@@ -139,11 +139,9 @@ pub(super) fn binding(scenario: &Scenario, results: &Results) -> Option<Finding>
         met.join(" or ")
     );
     if let (Some(ramp), [ReplyKind::SlowDown]) = (scenario.server.ramp, kinds) {
-        let start = (ramp.established.unwrap_or_default().0 * (1.0 + ramp.growth.0))
-            .max(ramp.floor.0 as f64);
         evidence += &format!(
             " The allowance starts at {} input tokens a minute and grows by at most {} in {}.",
-            compact(start),
+            compact(ramp.first_allowance()),
             ramp.growth,
             ramp.per
         );

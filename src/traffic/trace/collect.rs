@@ -5,13 +5,10 @@ use super::entries::{Entries, Entry};
 use super::mapping::{Mapping, Record};
 use super::source::Fault;
 use super::values::{Values, is_time_of_day};
+use crate::limits;
 use retrylab_mock::base::{Count, Span, Time};
 use retrylab_mock::http::prompt::Length;
 use std::collections::BTreeMap;
-
-const MOST_ROWS: u64 = 100_000_000;
-/// With this, and a size's own limit, no total overflows.
-const MOST_JOBS: u64 = 2_000_000_000;
 
 /// What one reading of a file gives.
 #[derive(Debug, Default)]
@@ -48,8 +45,8 @@ impl<'a> Collector<'a> {
     pub(super) fn take(&mut self, record: &Record, offset: u64) -> Result<(), Fault> {
         self.values.offset = offset;
         self.collected.rows += 1;
-        if self.collected.rows > MOST_ROWS {
-            return Err(self.past_limit(MOST_ROWS, "rows"));
+        if self.collected.rows > limits::ROWS {
+            return Err(self.past_limit(limits::ROWS, "rows"));
         }
         if record.matches < self.config.only.len() {
             return self.leave("not matching `only`");
@@ -72,8 +69,8 @@ impl<'a> Collector<'a> {
             None => {}
         }
         self.collected.jobs += requests;
-        if self.collected.jobs > MOST_JOBS {
-            return Err(self.past_limit(MOST_JOBS, "requests"));
+        if self.collected.jobs > limits::TRACE_REQUESTS {
+            return Err(self.past_limit(limits::TRACE_REQUESTS, "requests"));
         }
         let at = self.time(record, Field::Time)?.unwrap_or_default();
         let entry = Entry {

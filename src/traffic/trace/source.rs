@@ -1,15 +1,12 @@
 //! The file as text, within the limits on its size, and faults placed by line.
 
+use crate::limits;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use retrylab_mock::base::{Problem, suggestion};
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
-
-const LARGEST_FILE: u64 = 16 << 30;
-/// Room for a prompt that fills the context window, with images.
-pub(super) const LONGEST_ROW: u64 = 64 << 20;
 
 /// What is wrong at one place in the file.
 #[derive(Debug)]
@@ -31,7 +28,10 @@ impl Fault {
     }
 
     pub(super) fn row_too_long(offset: u64) -> Self {
-        Self::new(offset, format!("this row is longer than the limit of {} MiB", LONGEST_ROW >> 20))
+        Self::new(
+            offset,
+            format!("this row is longer than the limit of {} MiB", limits::ROW_BYTES >> 20),
+        )
     }
 }
 
@@ -84,9 +84,9 @@ impl<'a> Source<'a> {
             Ok(found) if !found.is_file() => {
                 format!("`{name}` is not an ordinary file\nname one CSV or JSON Lines file")
             }
-            Ok(found) if found.len() > LARGEST_FILE => format!(
+            Ok(found) if found.len() > limits::TRACE_BYTES => format!(
                 "{name} is larger than the limit of {} GiB\nkeep only the columns and days you need",
-                LARGEST_FILE >> 30
+                limits::TRACE_BYTES >> 30
             ),
             Ok(_) if NOT_TEXT.iter().any(|known| extension == *known) => {
                 format!("{name} is not a text file\nunpack it, or save it as CSV or JSON Lines")

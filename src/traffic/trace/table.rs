@@ -2,7 +2,8 @@
 
 use super::config::TraceConfig;
 use super::mapping::{Mapping, Record, letters};
-use super::source::{Fault, LONGEST_ROW, Source};
+use super::source::{Fault, Source};
+use crate::limits::ROW_BYTES;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use retrylab_mock::base::Problem;
 use std::io::{self, Read};
@@ -112,12 +113,12 @@ impl Table {
     ) -> Result<(), Fault> {
         io::copy(&mut text.by_ref().take(self.start), &mut io::sink())
             .map_err(|error| Fault::new(0, error.to_string()))?;
-        let mut reader = reader(text.chain(LAST_LINE).take(LONGEST_ROW), self.separator);
+        let mut reader = reader(text.chain(LAST_LINE).take(ROW_BYTES), self.separator);
         let columns = width(&self.header);
         let mut row = ByteRecord::new();
         loop {
             let offset = self.start + reader.position().byte();
-            reader.get_mut().set_limit(LONGEST_ROW);
+            reader.get_mut().set_limit(ROW_BYTES);
             let read = reader.read_byte_record(&mut row);
             let found = read.map_err(|error| Fault::new(offset, error.to_string()))?;
             if reader.get_ref().limit() == 0 {

@@ -237,7 +237,7 @@ pub(super) fn cancel(state: &mut State, id: &str) -> Result<Value, Failure> {
     let Status::InProgress(model, ticket, _) = batch.status else {
         return Err(Failure::request(409, "Cannot cancel a batch that has already ended."));
     };
-    state.server.batches(model).cancel(ticket.id);
+    state.server.batches(model).cancel(ticket);
     (batch.status, batch.ended) = (Status::Cancelled, now);
     let mut description = batch.describe(&state.clock);
     (description["status"], description["cancelled_at"]) = ("cancelling".into(), Value::Null);

@@ -39,10 +39,8 @@ impl Server {
         let spec = self.spec.model(model);
         let outages = self.models[usize::from(model.0)].outages.as_mut();
         let episode = outages.and_then(|outages| outages.active(now));
-        let failing =
-            self.spec.config.incident.iter().filter(|incident| {
-                incident.error != ReplyKind::Ok && incident.covers(now, &spec.name)
-            });
+        let incidents = self.incidents.at(now, &self.spec.config.incident, &spec.name);
+        let failing = incidents.filter(|incident| incident.error != ReplyKind::Ok);
         let certain_failures = failing
             .map(|incident| (incident.period().end, incident.probability))
             .chain(episode)

@@ -1,12 +1,11 @@
 //! Splits a JSON file into its outermost objects.
 
-use crate::traffic::trace::source::{Fault, LONGEST_ROW};
+use crate::limits::{JSON_DOCUMENT_BYTES, ROW_BYTES};
+use crate::traffic::trace::source::Fault;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use std::io::Read;
 
-/// A file that is not one value a line is held in memory whole.
-const LARGEST_DOCUMENT: u64 = 1 << 30;
 /// Bytes read at a time.
 const BLOCK: u64 = 1 << 20;
 /// Objects of a document handed over at a time.
@@ -76,7 +75,7 @@ fn append(
 /// Reads on until `buffer` holds a whole line, and gives the length of its whole lines: zero at
 /// the end of the text, and none if the first line is too long.
 fn fill(text: &mut impl Read, buffer: &mut Vec<u8>, offset: u64) -> Result<Option<usize>, Fault> {
-    while (buffer.len() as u64) < LONGEST_ROW {
+    while (buffer.len() as u64) < ROW_BYTES {
         let old = buffer.len();
         if append(text, buffer, BLOCK, offset)? {
             return Ok(Some(buffer.len()));
@@ -128,7 +127,7 @@ fn document(
     mut take: impl FnMut(&[Object]) -> Result<bool, Fault>,
 ) -> Result<(), Fault> {
     let start = Object { text: &bytes, offset: 0 }.lines().next().map_or(0, |line| line.offset);
-    let room = LARGEST_DOCUMENT - bytes.len() as u64;
+    let room = JSON_DOCUMENT_BYTES - bytes.len() as u64;
     if !append(&mut text, &mut bytes, room, start)? {
         let message = "this is not a whole row, and as one JSON document the file is larger than \
                        the limit of 1 GiB\nsave it as JSON Lines";
