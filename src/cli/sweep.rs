@@ -6,7 +6,7 @@ use super::output::OutputOptions;
 use super::progress::with_progress;
 use super::{Failure, Outcome};
 use crate::report::Report;
-use crate::scenario::{Scenario, Source};
+use crate::scenario::{InputError, Scenario, Source};
 use crate::study::{Grid, Vary};
 use clap::Args;
 use std::path::PathBuf;
@@ -34,20 +34,14 @@ pub(super) struct Sweep {
 impl Sweep {
     pub(super) fn execute(self) -> Result<Outcome, Failure> {
         let vary = self.vary.iter().map(|text| {
-            text.parse().map_err(|cause| {
-                Failure::bad_input(format!("--vary {}: {cause}", text.escape_debug()))
-            })
+            text.parse().map_err(|cause: String| InputError::in_option(&cause, "--vary", text))
         });
         let vary: Vec<Vary> = vary.collect::<Result<_, _>>()?;
-        let [source] = &Source::find(&self.scenario)?[..] else {
-            return Err(Failure::bad_input(
-                "a sweep takes one scenario\nname a file, not a folder of several",
-            ));
-        };
-        let scenario = Scenario::load(source, &self.options.to_options())?;
+        self.threads.start()?;
+        let source = Source::find_one(&self.scenario)?;
+        let scenario = Scenario::load(&source, &self.options.to_options())?;
         let grid = Grid::new(&scenario, &vary)?;
         let mut output = self.output.open_with_suffix(std::slice::from_ref(&scenario), "-sweep")?;
-        self.threads.start()?;
         scenario.traces().for_each(|trace| note(&trace.to_string()));
         let sweep = with_progress("sweeping", grid.expected_jobs(), |progress| grid.run(progress))?;
         output.add(Report::sweep(&scenario, sweep))?;

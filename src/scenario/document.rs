@@ -92,7 +92,7 @@ impl<'a> Document<'a> {
 }
 
 fn blame_setting(message: &str, setting: &str) -> InputError {
-    InputError::marked(message, "--set", setting, 0..setting.len())
+    InputError::in_option(message, "--set", setting)
 }
 
 pub(super) fn read<T: DeserializeOwned>(table: Table) -> Result<T, Problem> {

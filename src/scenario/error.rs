@@ -1,10 +1,11 @@
 //! Errors that point at the line.
 
-use super::Source;
+use super::{Secrets, Source};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use retrylab_mock::base::{Key, Problem, suggestion};
 use std::{fmt, ops::Range};
 use toml::de::{DeTable, DeValue};
+use unicode_width::UnicodeWidthChar;
 
 /// Input that cannot be used, with its place and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,9 +28,24 @@ impl InputError {
         Self { message: message.into(), place: None }
     }
 
-    pub(super) fn marked(message: &str, origin: &str, text: &str, span: Range<usize>) -> Self {
-        let place = Place { origin: origin.to_owned(), text: text.to_owned(), span };
-        Self { message: message.to_owned(), place: Some(Box::new(place)) }
+    /// Marks a `KEY=VALUE` of this command-line option.
+    pub(crate) fn in_option(message: &str, option: &str, setting: &str) -> Self {
+        Self::marked(message, option, setting, 0..setting.len(), &Secrets::of_setting(setting))
+    }
+
+    fn at(message: &str, Source { origin, text, .. }: &Source, span: Range<usize>) -> Self {
+        Self::marked(message, origin, text, span, &Secrets::of_file(text))
+    }
+
+    fn marked(
+        message: &str,
+        origin: &str,
+        text: &str,
+        span: Range<usize>,
+        secrets: &Secrets<'_>,
+    ) -> Self {
+        let place = Place { origin: origin.to_owned(), text: secrets.hide(text), span };
+        Self { message: secrets.hide(message), place: Some(Box::new(place)) }
     }
 
     /// Marks the setting that `problem` is about, or the nearest table that the file has.
@@ -54,7 +70,7 @@ impl InputError {
             (value, span) = (Some(inner.get_ref()), Some(place));
         }
         match span {
-            Some(span) => Self::marked(&problem.message, &source.origin, &source.text, span),
+            Some(span) => Self::at(&problem.message, source, span),
             None => Self::plain(format!("{}: {}", source.origin, problem.message)),
         }
     }
@@ -137,7 +153,13 @@ pub(super) fn syntax_error(error: &toml::de::Error, source: &Source) -> InputErr
     let span = error.span().unwrap_or_default();
     let line_start = source.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
     let line = source.text[line_start..].lines().next().unwrap_or_default();
-    let advice = if line.contains(['“', '”', '‘', '’']) {
+    let is_unseen = |c: char| !c.is_ascii() && (c.is_whitespace() || c.width() == Some(0));
+    let advice = if line.contains('\r') {
+        "lines end in a carriage return alone; save the file with LF or CRLF line ends"
+    } else if let Some(unseen) = line.chars().find(|&c| is_unseen(c)) {
+        let code = u32::from(unseen);
+        &format!("this line holds an invisible character, U+{code:04X}; retype its spaces")
+    } else if line.contains(['“', '”', '‘', '’']) {
         "use straight quotes"
     } else if line.contains('\\') {
         "write a path with forward slashes, or in single quotes"
@@ -146,10 +168,5 @@ pub(super) fn syntax_error(error: &toml::de::Error, source: &Source) -> InputErr
     } else {
         "the file is TOML: write `key = value`, with quotes around words and anything with a unit, as in \"30s\""
     };
-    InputError::marked(
-        &format!("{}\n{advice}", error.message()),
-        &source.origin,
-        &source.text,
-        span,
-    )
+    InputError::at(&format!("{}\n{advice}", error.message()), source, span)
 }

@@ -10,6 +10,7 @@ mod source;
 
 pub(crate) use config::ScenarioConfig;
 pub use error::InputError;
+pub(crate) use secrets::setting_without_keys;
 pub use source::Source;
 
 use crate::metrics::{Expectation, Scope};
@@ -19,6 +20,7 @@ use crate::traffic::{Arrivals, Extent, Jobs, Traffic};
 use document::Document;
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::model::{ModelId, ServerSpec};
+use secrets::Secrets;
 use std::{ops::RangeInclusive, sync::Arc};
 
 /// What the command line changes about a scenario.

@@ -67,6 +67,15 @@ impl Source {
         all
     }
 
+    /// The same as [`find`](Self::find), for a command that takes one scenario.
+    pub(crate) fn find_one(argument: &Path) -> Result<Self, InputError> {
+        let [source] = Self::find(argument)?.try_into().map_err(|_| {
+            let folder = argument.display();
+            InputError::plain(format!("{folder} holds several scenarios\nname one of them"))
+        })?;
+        Ok(source)
+    }
+
     /// What a command-line argument names: a file, the `.toml` files of a folder in order of name,
     /// or else a bundled scenario.
     pub(crate) fn find(argument: &Path) -> Result<Vec<Self>, InputError> {

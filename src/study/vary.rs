@@ -1,6 +1,7 @@
 //! `KEY=A,B,C` and `KEY=FROM..TO:STEP`: one dimension of a sweep.
 
 use crate::limits;
+use crate::scenario::setting_without_keys;
 use retrylab_mock::base::{Count, Number, Span};
 use serde::Serialize;
 use std::str::FromStr;
@@ -48,6 +49,12 @@ impl FromStr for Vary {
             return Err(format!(
                 "`{value}` looks like part of a number\ncommas separate values, so write 10000 or 10K"
             ));
+        }
+        let mut settings = values.iter().map(|value| format!("{key}={value}"));
+        if settings.any(|setting| setting_without_keys(&setting) != setting) {
+            return Err(
+                "API keys change no result, and a report would list them\nleave them out".into()
+            );
         }
         Ok(Self { key: key.trim().to_owned(), values })
     }

@@ -10,4 +10,5 @@ mod names;
 mod options;
 mod real_traces;
 mod sandbox;
+mod secrets;
 mod sweep;
