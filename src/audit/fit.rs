@@ -52,6 +52,9 @@ pub(super) fn nearest_preset(rehearsal: &Rehearsal<'_>) -> (&'static str, bool) 
     (name, likenesses.iter().all(|it| it.same_attempts) && odd * 5 <= all)
 }
 
+/// Tells the file that holds it from a user's own.
+pub(crate) const MARK: &str = "# Fitted by retrylab audit.";
+
 /// A `[[policy]]` table, and the attempts that it makes under each probe.
 pub(super) fn policy_like(rehearsal: &Rehearsal<'_>, nearest: &str) -> (String, Vec<usize>) {
     let mut candidates = vec![(preset_keys(nearest), 0.0)];
@@ -78,7 +81,7 @@ pub(super) fn policy_like(rehearsal: &Rehearsal<'_>, nearest: &str) -> (String, 
     };
     let keys = keys.replace("[wraps]", "[policy.wraps]");
     let attempts = likenesses.iter().map(|likeness| likeness.attempts).collect();
-    (format!("{caveat}[[policy]]\nname = \"audited\"\n{keys}"), attempts)
+    (format!("{MARK}\n{caveat}[[policy]]\nname = \"audited\"\n{keys}"), attempts)
 }
 
 /// One loop, and the split into two, inner first, that best explains the waits.

@@ -12,6 +12,7 @@ mod rehearsal;
 mod rules;
 mod watch;
 
+pub(crate) use fit::MARK as POLICY_MARK;
 pub(crate) use probe::{Call, Observation, Probe};
 pub(crate) use program::Program;
 pub(crate) use rules::{Jitter, Rule, Verdict};

@@ -2,7 +2,7 @@
 
 use retrylab_mock::base::Span;
 use retrylab_mock::model::ReplyKind;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 retrylab_mock::keywords! {
     /// One fault, given to every request of one run of the program.
@@ -71,17 +71,12 @@ impl Probe {
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Call {
     /// From each reply to the next request.
-    #[serde(serialize_with = "seconds")]
     pub(crate) waits: Vec<Span>,
     /// Whether it asked for a stream.
     pub(crate) streamed: bool,
     /// From the last reply to the end of the probe.
     #[serde(skip)]
     pub(super) silence: Span,
-}
-
-fn seconds<S: Serializer>(spans: &[Span], output: S) -> Result<S::Ok, S::Error> {
-    output.collect_seq(spans.iter().map(|span| span.as_millis() as f64 / 1e3))
 }
 
 /// What a program did under one probe.

@@ -1,12 +1,13 @@
 //! `retrylab audit`.
 
 use super::failure::{note, print};
+use super::files::Folder;
 use super::{Failure, Outcome, interrupt};
 use crate::audit::{self, Plan, Probe, Program, Rule, Trouble};
-use crate::report;
+use crate::report::{self, File};
 use clap::{Args, ValueEnum};
 use retrylab_mock::base::Span;
-use std::{ffi::OsString, fs, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf};
 
 /// Run your own program against scripted faults, and report how it retries
 #[derive(Args)]
@@ -57,8 +58,11 @@ enum Format {
     Json,
 }
 
+const FILES: [&str; 2] = ["audit.json", "policy.toml"];
+
 impl Audit {
     pub(super) fn execute(mut self) -> Result<Outcome, Failure> {
+        let folder = (!self.no_report).then(|| Folder::open(self.out, &FILES)).transpose()?;
         let program = Program { name: self.command.remove(0), arguments: self.command };
         let wanted = |probe: &Probe| self.probe.is_empty() || self.probe.contains(probe);
         let plan = Plan {
@@ -80,16 +84,11 @@ impl Audit {
             Format::Table => print(&report::audit_table(&found))?,
             Format::Json => print(&json)?,
         }
-        if !self.no_report {
-            for (name, text) in [("audit.json", &json), ("policy.toml", &found.policy)] {
-                let path = self.out.join(name);
-                let written = fs::create_dir_all(&self.out).and_then(|()| fs::write(&path, text));
-                written.map_err(|error| Failure::writing(&path, &error))?;
-            }
-            note(&format!(
-                "To simulate it, add {} to a scenario.",
-                self.out.join("policy.toml").display()
-            ));
+        if let Some(folder) = folder {
+            let files = FILES.into_iter().zip([json, found.policy]);
+            folder.write(&Vec::from_iter(files.map(|(name, text)| File::new(name, text))))?;
+            let policy = folder.0.join(FILES[1]);
+            note(&format!("To simulate it, add {} to a scenario.", policy.display()));
         }
         Ok(if found.passed { Outcome::Fine } else { Outcome::CheckFailed })
     }

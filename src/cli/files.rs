@@ -5,6 +5,7 @@ use crate::report::{self, File};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use tempfile::TempPath;
 
 /// Whether `path` is a file that retrylab wrote.
 fn is_ours(path: &Path) -> bool {
@@ -31,7 +32,7 @@ pub(super) struct Draft {
     pub(super) path: PathBuf,
     pub(super) file: fs::File,
     /// `None` for a pipe or a device, which cannot be replaced and is written as it is.
-    temporary: Option<PathBuf>,
+    temporary: Option<TempPath>,
 }
 
 impl Draft {
@@ -55,11 +56,11 @@ impl Draft {
     }
 
     fn beside(path: &Path) -> io::Result<Self> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let temporary = path.with_file_name(format!(".{name}.{}.part", std::process::id()));
-        // In a container, a killed run had the same process id.
-        _ = fs::remove_file(&temporary);
-        let file = fs::File::create_new(&temporary)?;
+        // Created as any other file is, for a temporary one would be its owner's alone.
+        let (file, temporary) = tempfile::Builder::new()
+            .prefix(".retrylab-")
+            .make_in(path.parent().unwrap_or(path), |name| fs::File::create_new(name))?
+            .into_parts();
         Ok(Self { path: path.to_owned(), file, temporary: Some(temporary) })
     }
 
@@ -69,15 +70,8 @@ impl Draft {
     }
 
     pub(super) fn keep(self) -> Result<(), Failure> {
-        let renamed = self.temporary.as_ref().map_or(Ok(()), |from| fs::rename(from, &self.path));
-        renamed.map_err(|error| Failure::writing(&self.path, &error))
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        // Once it is kept, there is nothing left to remove.
-        _ = self.temporary.as_ref().map(fs::remove_file);
+        let renamed = self.temporary.map_or(Ok(()), |from| from.persist(&self.path));
+        renamed.map_err(|failed| Failure::writing(&self.path, &failed.error))
     }
 }
 
@@ -85,10 +79,10 @@ impl Drop for Draft {
 pub(super) struct Folder(pub(super) PathBuf);
 
 impl Folder {
-    /// Fails if the report could not be written, or would replace a file that is not ours.
-    pub(super) fn open(path: PathBuf) -> Result<Self, Failure> {
+    /// Fails if files of these names could not be written, or would replace any that is not ours.
+    pub(super) fn open(path: PathBuf, names: &[&str]) -> Result<Self, Failure> {
         let folder = Self(path);
-        folder.check(["report.html", "results.json", "summary.md"].into_iter())?;
+        folder.check(names.iter().copied())?;
         let probe =
             fs::create_dir_all(&folder.0).and_then(|()| Draft::beside(&folder.0.join("probe")));
         probe.map_err(|error| Failure::writing(&folder.0, &error))?;

@@ -9,7 +9,7 @@ use super::output::OutputOptions;
 use super::{Failure, Outcome, interrupt};
 use crate::fleet::Observer;
 use crate::live::{self, Api, BaseUrl, Consent, Runs, Server, Session, Settings, Target};
-use crate::report::{self, AttemptLog, Live, Report};
+use crate::report::{self, AttemptLog, Report};
 use crate::results::Difference;
 use crate::scenario::{Scenario, Source};
 use clap::{Args, value_parser};
@@ -142,11 +142,8 @@ impl Load {
             results.live.iter_mut().for_each(|live| live.comparison.clone_from(&comparison));
         }
         let shortcoming = results.live.as_ref().and_then(report::shortcoming);
-        let live = Live::describe(
-            &results,
-            self.repeatable(results.live.as_ref().and_then(|it| it.target.clone())),
-        );
-        output.add(Report::live(&scenario, results, live))?;
+        let options = self.repeatable(results.live.as_ref().and_then(|it| it.target.clone()));
+        output.add(Report::live(&scenario, results, options))?;
         let outcome = output.finish()?;
         shortcoming.map_or(Ok(outcome), |cause| Err(Failure::Incomplete(cause)))
     }
@@ -158,16 +155,12 @@ impl Load {
     }
 
     fn scenario(&self) -> Result<Scenario, Failure> {
-        let [source] = &Source::find(&self.scenario)?[..] else {
-            return Err(Failure::bad_input(
-                "`load` takes one scenario\nname a file in that folder",
-            ));
-        };
+        let source = Source::find_one(&self.scenario)?;
         let mut options = self.options.to_options();
         if !options.set.iter().any(|set| set.split('=').next().map(str::trim) == Some("runs")) {
             options.runs.get_or_insert(1);
         }
-        let mut scenario = Scenario::load(source, &options)?;
+        let mut scenario = Scenario::load(&source, &options)?;
         if scenario.policies.iter().any(|policy| !policy.ideal) {
             for policy in scenario.policies.extract_if(.., |policy| policy.ideal) {
                 note(&format!(

@@ -83,14 +83,11 @@ impl OutputOptions {
                 .collect(),
         };
         let several = scenarios.len() > 1;
+        let open = |path| Folder::open(path, &["report.html", "results.json", "summary.md"]);
         Ok(Output {
             options: self,
-            root: (several && !self.no_report).then(|| Folder::open(root)).transpose()?,
-            folders: paths
-                .into_iter()
-                .map(Folder::open)
-                .collect::<Result<Vec<_>, _>>()?
-                .into_iter(),
+            root: (several && !self.no_report).then(|| open(root)).transpose()?,
+            folders: paths.into_iter().map(open).collect::<Result<Vec<_>, _>>()?.into_iter(),
             baselines,
             junit: self.junit.as_deref().map(|path| (path, JUnit::default())),
             overview: several.then(Overview::default),
@@ -160,10 +157,7 @@ impl Output<'_> {
         }
         if let Some((text, markdown)) = self.overview.take().map(Overview::finish) {
             if let Some(root) = &self.root {
-                root.write(&[File {
-                    name: "summary.md".to_owned(),
-                    bytes: markdown.clone().into(),
-                }])?;
+                root.write(&[File::new("summary.md", markdown.clone())])?;
             }
             match self.options.format {
                 Format::Table => self.print(&text)?,

@@ -1,8 +1,14 @@
-//! A bar for simulations that take a while.
+//! What a terminal shows of work that takes a while.
 
 use crate::sim::Progress;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::time::Duration;
+
+/// One line on standard error that is redrawn; hidden if that is no terminal.
+pub(super) fn status_line() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
+}
 
 /// Shows a bar on a terminal once the work, of about this many jobs, has taken long enough.
 pub(super) fn with_progress<T>(

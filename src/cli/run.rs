@@ -43,6 +43,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self) -> Result<Outcome, Failure> {
+        self.threads.start()?;
         // Every file is checked before any is run, so that a mistake in the last costs no wait.
         let mut scenarios = Vec::new();
         for argument in &self.scenarios {
@@ -52,7 +53,6 @@ impl Run {
         }
         let mut output = self.output.open(&scenarios)?;
         let log = self.attempts.as_deref().map(Draft::named).transpose()?;
-        self.threads.start()?;
         for scenario in &scenarios {
             scenario.traces().for_each(|trace| note(&trace.to_string()));
             let jobs = scenario.expected_jobs() * scenario.runs().count() as f64;

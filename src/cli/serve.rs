@@ -1,10 +1,10 @@
 //! `retrylab serve`.
 
 use super::failure::{note, print};
+use super::progress::status_line;
 use super::{Failure, Outcome, interrupt};
 use crate::scenario::{Options, Scenario, Source};
 use clap::{Args, ValueEnum, value_parser};
-use indicatif::{ProgressBar, ProgressStyle};
 use retrylab_mock::base::{Count, Span};
 use retrylab_mock::http::Stats;
 use retrylab_mock::model::{Limits, ReplyKind, ServerSpec, Tier};
@@ -101,18 +101,13 @@ impl Serve {
     }
 
     fn load(&self) -> Result<(ServerSpec, u64), Failure> {
-        let sources = match &self.scenario {
-            Some(argument) => Source::find(argument)?,
-            None => vec![Source::from_text("the defaults", "[server]\ntier = \"tier-1\"\n")],
-        };
-        let [source] = &sources[..] else {
-            return Err(Failure::bad_input(
-                "this folder holds several scenarios\nname one of them",
-            ));
+        let source = match &self.scenario {
+            Some(argument) => Source::find_one(argument)?,
+            None => Source::from_text("the defaults", "[server]\ntier = \"tier-1\"\n"),
         };
         let tier = self.tier.map(|tier| format!("server.tier={}", tier.name));
         let set = tier.into_iter().chain(self.set.iter().cloned()).collect();
-        Ok(Scenario::load_server(source, &Options { set, seed: self.seed, ..Options::default() })?)
+        Ok(Scenario::load_server(&source, &Options { set, seed: self.seed, ..Options::default() })?)
     }
 
     fn not_started(&self, error: &io::Error) -> Failure {
@@ -167,8 +162,7 @@ fn describe(spec: &ServerSpec) -> String {
 /// Keeps one line up to date, if stderr is a terminal.
 async fn show_rates_until(stopped: impl Future, mock: &Mock) {
     let mut stopped = pin!(stopped);
-    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
-    let line = ProgressBar::new_spinner().with_style(style);
+    let line = status_line();
     let mut before = Stats::default();
     line.set_message("Waiting for requests. Ctrl-C stops the mock.");
     while timeout(Duration::from_secs(1), &mut stopped).await.is_err() {
@@ -185,7 +179,6 @@ async fn show_rates_until(stopped: impl Future, mock: &Mock) {
         }
         before = now;
     }
-    line.finish_and_clear();
 }
 
 fn replies(stats: &Stats) -> String {

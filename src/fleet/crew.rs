@@ -132,16 +132,8 @@ impl Crew<'_> {
 
     /// Jobs in a batch have no client, and draw on the first one's budgets.
     #[inline]
-    pub(super) fn budgets(&mut self, client: Option<u32>) -> &mut Budgets {
-        &mut self.budgets[client.unwrap_or(0) as usize]
-    }
-
-    #[inline]
-    pub(super) fn budgets_and_jitter(
-        &mut self,
-        client: Option<u32>,
-    ) -> (&mut Budgets, &mut Stream) {
-        (&mut self.budgets[client.unwrap_or(0) as usize], &mut self.jitter)
+    pub(super) fn budgets_and_jitter(&mut self, task: &Task) -> (&mut Budgets, &mut Stream) {
+        (&mut self.budgets[task.client.unwrap_or(0) as usize], &mut self.jitter)
     }
 
     #[inline]

@@ -122,6 +122,17 @@ pub(crate) struct Exchange<'a> {
     pub(crate) cut_off: bool,
 }
 
+impl Exchange<'_> {
+    /// The name that its reply is counted under.
+    pub(crate) fn reply_name(&self) -> &'static str {
+        match &self.answer.reply {
+            _ if self.cut_off => "cut_off",
+            reply if reply.unknown_status().is_some() => "unknown",
+            reply => reply.kind.name(),
+        }
+    }
+}
+
 /// How a job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {

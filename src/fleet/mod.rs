@@ -269,7 +269,8 @@ impl<'a, O: Observer> Fleet<'a, O> {
     fn begin(&mut self, now: Time, id: JobRef, driver: &mut impl Driver) {
         let (task, crew) = self.task(id);
         task.phase = Phase::BackingOff;
-        crew.policy.begin(now, &mut task.progress, crew.budgets(task.client));
+        let (policy, (budgets, _)) = (crew.policy, crew.budgets_and_jitter(task));
+        policy.begin(now, &mut task.progress, budgets);
         self.submit(now, id, driver);
     }
 

@@ -34,7 +34,7 @@ impl<O: Observer> Fleet<'_, O> {
             gate.on_reply(now, &sent, &answer.reply, &mut crew.jitter);
         }
         if answer.reply.kind == ReplyKind::Ok {
-            crew.policy.on_success(&task.progress, crew.budgets(task.client));
+            crew.policy.on_success(&task.progress, crew.budgets_and_jitter(task).0);
             self.end(now, id, Ending::Succeeded);
         } else {
             self.failed(now, id, &answer.reply, driver);
@@ -66,7 +66,7 @@ impl<O: Observer> Fleet<'_, O> {
             return;
         }
         let (task, crew) = self.task(id);
-        let (budgets, jitter) = crew.budgets_and_jitter(task.client);
+        let (budgets, jitter) = crew.budgets_and_jitter(task);
         match policy.on_failure(now, reply, &mut task.progress, budgets, jitter) {
             Decision::Retry { at, layer } => {
                 task.continue_by(Origin::Layer(layer));

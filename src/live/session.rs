@@ -209,7 +209,7 @@ impl Runs<'_> {
                 most_in_flight: most,
             });
         let timing: Vec<Timing> = timing.collect();
-        results.live = Some(LiveResults {
+        results.mark_live(LiveResults {
             target: match &self.session.peer {
                 Peer::Embedded(_) => None,
                 Peer::Running(reached) => Some(reached.target.url.to_string()),

@@ -4,7 +4,7 @@ use crate::fleet::{Ending, Exchange, Observer};
 use crate::policy::Policy;
 use crate::scenario::Scenario;
 use crate::traffic::Job;
-use retrylab_mock::base::Time;
+use retrylab_mock::base::{Span, Time, Tokens, Usd};
 use retrylab_mock::model::HintSource;
 use serde::Serialize;
 use std::io::{self, Write};
@@ -18,23 +18,23 @@ struct Opening<'a> {
     traffic: &'a str,
 }
 
-/// The rest of a line. Times are seconds.
+/// The rest of a line.
 #[derive(Serialize)]
 struct Line<'a> {
     job: u32,
     attempt: u32,
     client: Option<u32>,
     model: &'a str,
-    arrival: f64,
-    sent: f64,
-    ended: f64,
+    arrival: Time,
+    sent: Time,
+    ended: Time,
     reply: &'static str,
     status: Option<u16>,
     code: Option<&'static str>,
-    retry_after: Option<f64>,
-    input_tokens: u32,
-    output_tokens: u32,
-    cost_usd: f64,
+    retry_after: Option<Span>,
+    input_tokens: Tokens,
+    output_tokens: Tokens,
+    cost_usd: Usd,
 }
 
 /// Writes one run's attempts in the order in which they end.
@@ -84,19 +84,16 @@ impl<W: Write> Observer for AttemptLog<'_, W> {
             attempt: exchange.number,
             client: exchange.client,
             model: &self.scenario.server.model(exchange.model).name,
-            arrival: job.arrival.as_secs(),
-            sent: answer.sent.as_secs(),
-            ended: now.as_secs(),
-            reply: reply
-                .map_or("cut_off", |it| it.unknown_status().map_or(it.kind.name(), |_| "unknown")),
+            arrival: job.arrival,
+            sent: answer.sent,
+            ended: now,
+            reply: exchange.reply_name(),
             status: reply.and_then(|reply| reply.status),
             code: reply.and_then(|reply| reply.error?.code),
-            retry_after: reply
-                .and_then(|reply| reply.hints.first(HintSource::ALL))
-                .map(|hint| hint.as_secs()),
-            input_tokens: job.size.input.0,
-            output_tokens: answer.output.0,
-            cost_usd: answer.cost.dollars(),
+            retry_after: reply.and_then(|reply| reply.hints.first(HintSource::ALL)),
+            input_tokens: job.size.input,
+            output_tokens: answer.output,
+            cost_usd: answer.cost,
         };
         let opening = &self.openings[usize::from(job.traffic)];
         self.line.clone_from(opening);

@@ -1,6 +1,5 @@
 //! Commands that repeat a run or a part of it, ready to paste into a shell.
 
-use super::Live;
 use super::document::is_unprintable;
 use crate::results::Results;
 use crate::scenario::Scenario;
@@ -57,7 +56,8 @@ impl fmt::Display for Command {
 pub(super) struct Replay<'a> {
     pub(super) scenario: &'a Scenario,
     pub(super) results: &'a Results,
-    pub(super) live: Option<&'a Live>,
+    /// Those that only `load` has.
+    pub(super) options: &'a [String],
 }
 
 impl Replay<'_> {
@@ -74,8 +74,8 @@ impl Replay<'_> {
         let (first, runs) =
             seed.map_or((seeds.first().copied(), seeds.len().max(1)), |seed| (Some(seed), 1));
         let mut command =
-            Command::new(if self.live.is_some() { "load" } else { "run" }, self.scenario);
-        command.0.extend(self.live.iter().flat_map(|live| &live.options).map(|word| quote(word)));
+            Command::new(if self.results.live.is_some() { "load" } else { "run" }, self.scenario);
+        command.0.extend(self.options.iter().map(|word| quote(word)));
         command
             .with("--set", set)
             .with("--policy", policies)

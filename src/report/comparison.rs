@@ -1,8 +1,8 @@
 //! What is said of one scenario's results, and in which order, in each of the three lengths.
 
 use super::command::Replay;
-use super::document::{Block, Cell, Document, Table};
-use super::{Length, checks, figures, tables};
+use super::document::{Block, Document, Table};
+use super::{Length, checks, figures, live, tables};
 use crate::metrics::Scope;
 use crate::numbers::{compact, count, counted};
 use crate::results::{RULE, Results};
@@ -22,7 +22,7 @@ pub(super) fn document(replay: Replay<'_>, length: Length) -> Document {
             by_traffic(scenario, results),
             refusals(results),
             if scenario.server.config.incident.is_empty() { Vec::new() } else { pressure(results) },
-            live(replay),
+            live::blocks(replay.results),
             findings(results),
             vec![verdict(results)],
             rule(results),
@@ -39,7 +39,7 @@ pub(super) fn document(replay: Replay<'_>, length: Length) -> Document {
             vec![
                 vec![verdict(results), Block::Table(tables::comparison(results, false))],
                 checks::outcome(replay),
-                live(replay),
+                live::blocks(replay.results),
                 findings(results),
                 collapses(replay),
                 vec![Block::Folded("Details".to_owned(), details.into_iter().flatten().collect())],
@@ -65,7 +65,7 @@ fn page(replay: Replay<'_>) -> Vec<Vec<Block>> {
     checked.extend((!results.checks.is_empty()).then(every_check));
     vec![
         vec![verdict(results)],
-        live(replay),
+        live::blocks(replay.results),
         heading("Comparison"),
         vec![Block::Table(tables::comparison(results, true)), Block::Note(intervals.to_owned())],
         rule(results),
@@ -91,12 +91,12 @@ fn page(replay: Replay<'_>) -> Vec<Vec<Block>> {
     ]
 }
 
-fn context(Replay { scenario, results, live }: Replay<'_>) -> String {
+fn context(Replay { scenario, results, .. }: Replay<'_>) -> String {
     let mut parts = Vec::from_iter(scenario.server.config.tier.map(|tier| tier.name.clone()));
     let jobs = results.policies.iter().map(|policy| policy.totals.jobs).fold(0.0, f64::max);
     parts.push(format!("{} jobs a run", count(jobs.round())));
     parts.push(counted(results.seeds.len(), "seed"));
-    parts.extend(live.map(|_| "over HTTP".to_owned()));
+    parts.extend(results.live.as_ref().map(|_| "over HTTP".to_owned()));
     let established = results.scenario.established_input_tpm;
     parts.extend(
         established.map(|tokens| format!("ramp established at {} input TPM", compact(tokens))),
@@ -199,22 +199,6 @@ fn collapses(replay: Replay<'_>) -> Vec<Block> {
     collapsed.flatten().collect()
 }
 
-fn live(replay: Replay<'_>) -> Vec<Block> {
-    let Some(live) = replay.live else { return Vec::new() };
-    let mut blocks: Vec<Block> = live.notes.iter().cloned().map(Block::Text).collect();
-    if let Some((header, rows)) = live.table.split_first() {
-        let titles = header
-            .iter()
-            .enumerate()
-            .map(|(at, title)| if at == 0 { format!("<{title}") } else { title.clone() });
-        blocks.push(Block::Table(Table::new(
-            titles,
-            rows.iter().map(|row| row.iter().map(Cell::from).collect()),
-        )));
-    }
-    blocks
-}
-
 fn demand(scenario: &Scenario, results: &Results) -> Vec<Block> {
     let mut blocks = Vec::from_iter(figures::demand(scenario, results).map(Block::from));
     blocks.extend(captioned("Peak demand, before any retry", [tables::demand(results)]));
@@ -234,7 +218,7 @@ fn worst_job(replay: Replay<'_>) -> Vec<Block> {
         .ranked()
         .first()
         .and_then(|(_, policy)| Some((*policy, policy.worst_job.as_ref()?)));
-    if let Some((policy, job)) = first.filter(|_| replay.live.is_none()) {
+    if let Some((policy, job)) = first.filter(|_| replay.results.live.is_none()) {
         blocks.push(Block::Note(format!(
             "Under {}, the worst is job {} of seed {}. To list its attempts:",
             policy.name, job.job, job.seed

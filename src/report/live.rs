@@ -1,55 +1,42 @@
 //! What a run over real sockets has to say about itself.
 
-use super::Live;
-use crate::metrics::Unit;
+use super::document::{Block, Cell, Table};
+use crate::metrics::{Unit, brief};
 use crate::numbers::{self, NONE};
 use crate::results::{Difference, LiveResults, Results, Stop, Timing};
 
-impl Live {
-    /// Of results that have a [`live`](Results::live) part, made with these options.
-    pub(crate) fn describe(results: &Results, options: Vec<String>) -> Self {
-        let Some(live) = &results.live else { return Self::default() };
-        let target = live.target.as_deref().unwrap_or("the embedded mock");
-        let pace = if live.speed == 1.0 {
-            String::new()
-        } else {
-            format!(" at {} times speed", live.speed)
-        };
-        let mut notes = vec![format!("Sent over HTTP to {target}{pace}.")];
-        notes.extend(live.stopped.iter().map(|stop| format!("PARTIAL: {}.", why_stopped(stop))));
-        notes.extend(why_distorted(live).map(|cause| format!("DISTORTED: {cause}.")));
-        let worst = live.timing.iter().filter_map(|it| it.send_lag.p99).reduce(f64::max);
-        let most = live.timing.iter().map(|it| it.most_in_flight).max().unwrap_or(0);
-        notes.extend(worst.map(|lag| {
-            let (lag, most) = (numbers::duration(lag), numbers::count(most as f64));
-            format!("Send lag p99 {lag}; at most {most} in flight.")
-        }));
-        for (policy, timing) in results.policies.iter().zip(&live.timing) {
-            if let (Some(p50), Some(p99)) = (timing.first_token.p50, timing.first_token.p99) {
-                let [p50, p99] = [p50, p99].map(numbers::duration);
-                notes.push(format!("First token under {}: p50 {p50}, p99 {p99}.", policy.name));
-            }
-            let unknown = policy.totals.unknown_statuses.iter();
-            let counts: Vec<String> = unknown
-                .map(|(status, &count)| format!("{} with status {status}", numbers::count(count)))
-                .collect();
-            if !counts.is_empty() {
-                notes.push(format!(
-                    "Unknown replies under {}: {}.",
-                    policy.name,
-                    counts.join(", ")
-                ));
-            }
+/// The target, whether the run was cut short, how late requests left, and how a simulation differs.
+pub(super) fn blocks(results: &Results) -> Vec<Block> {
+    let Some(live) = &results.live else { return Vec::new() };
+    let target = live.target.as_deref().unwrap_or("the embedded mock");
+    let pace =
+        if live.speed == 1.0 { String::new() } else { format!(" at {} times speed", live.speed) };
+    let mut notes = vec![format!("Sent over HTTP to {target}{pace}.")];
+    notes.extend(live.stopped.iter().map(|stop| format!("PARTIAL: {}.", why_stopped(stop))));
+    notes.extend(why_distorted(live).map(|cause| format!("DISTORTED: {cause}.")));
+    let worst = live.timing.iter().filter_map(|it| it.send_lag.p99).reduce(f64::max);
+    let most = live.timing.iter().map(|it| it.most_in_flight).max().unwrap_or(0);
+    notes.extend(worst.map(|lag| {
+        let (lag, most) = (numbers::duration(lag), numbers::count(most as f64));
+        format!("Send lag p99 {lag}; at most {most} in flight.")
+    }));
+    for (policy, timing) in results.policies.iter().zip(&live.timing) {
+        if let (Some(p50), Some(p99)) = (timing.first_token.p50, timing.first_token.p99) {
+            let [p50, p99] = [p50, p99].map(numbers::duration);
+            notes.push(format!("First token under {}: p50 {p50}, p99 {p99}.", policy.name));
         }
-        let header =
-            ["policy", "metric", "live", "simulated", "difference"].map(str::to_owned).into();
-        let header = (!live.comparison.is_empty()).then_some(header);
-        Self {
-            options,
-            notes,
-            table: header.into_iter().chain(live.comparison.iter().map(row)).collect(),
+        let unknown = policy.totals.unknown_statuses.iter();
+        let counts: Vec<String> = unknown
+            .map(|(status, &count)| format!("{} with status {status}", numbers::count(count)))
+            .collect();
+        if !counts.is_empty() {
+            notes.push(format!("Unknown replies under {}: {}.", policy.name, counts.join(", ")));
         }
     }
+    let titles = ["<policy", "metric", "live", "simulated", "difference"].map(str::to_owned);
+    let differences = Table::new(titles, live.comparison.iter().map(row));
+    let differences = (!live.comparison.is_empty()).then_some(Block::Table(differences));
+    notes.into_iter().map(Block::Text).chain(differences).collect()
 }
 
 /// Why these results are not those of the whole scenario, and on a second line what to do.
@@ -90,21 +77,16 @@ fn why_distorted(live: &LiveResults) -> Option<String> {
     Some(format!("{who} could not keep up under {} (lag p99 {lag}, allowed {most})", late.policy))
 }
 
-fn row(it: &Difference) -> Vec<String> {
-    let unit = Unit::of(it.metric);
-    let show = match unit {
-        Unit::Time => numbers::duration,
-        Unit::Share => numbers::percent,
-        Unit::Dollars => numbers::dollars,
-        Unit::Number => numbers::count,
+fn row(it: &Difference) -> Vec<Cell> {
+    let show = |value| brief(value, it.metric);
+    let difference = match it.difference.zip(it.simulated) {
+        None => NONE.to_owned(),
+        Some((0.0, _)) => "0".to_owned(),
+        Some((by, _)) if Unit::of(it.metric) == Unit::Share => format!("{:+.2} points", by * 100.0),
+        Some((by, simulated)) if simulated > 0.0 => format!("{:+.1}%", by / simulated * 100.0),
+        Some(_) => format!("+{}", show(it.difference)),
     };
-    let difference = it.difference.zip(it.simulated).map(|(difference, simulated)| match unit {
-        _ if difference == 0.0 => "0".to_owned(),
-        Unit::Share => format!("{:+.2} points", difference * 100.0),
-        _ if simulated > 0.0 => format!("{:+.1}%", difference / simulated * 100.0),
-        _ => format!("+{}", show(difference)),
-    });
-    let figures = [it.live.map(show), it.simulated.map(show), difference];
-    let figures = figures.map(|figure| figure.unwrap_or(NONE.to_owned()));
-    [it.policy.clone(), it.metric.to_owned()].into_iter().chain(figures).collect()
+    let cells =
+        [it.policy.clone(), it.metric.into(), show(it.live), show(it.simulated), difference];
+    cells.iter().map(Cell::from).collect()
 }

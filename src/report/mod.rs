@@ -44,19 +44,9 @@ pub struct Report<'a> {
 }
 
 enum Subject {
-    Comparison(Box<Results>, Option<Live>),
+    /// With the options that only `load` has.
+    Comparison(Box<Results>, Vec<String>),
     Sweep(Sweep),
-}
-
-/// What a run over real sockets adds to the table, the summary and the page.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Live {
-    /// The options of `load` that repeat it, beside those that all commands share. Never a key.
-    pub(crate) options: Vec<String>,
-    /// Sentences: the target, whether the run was cut short, how late requests left.
-    pub(crate) notes: Vec<String>,
-    /// A table whose first row is its header, or nothing.
-    pub(crate) table: Vec<Vec<String>>,
 }
 
 /// How much a document says.
@@ -70,16 +60,12 @@ enum Length {
 impl<'a> Report<'a> {
     /// Of a simulation.
     pub fn new(scenario: &'a Scenario, results: Results) -> Self {
-        Self { scenario, subject: Subject::Comparison(Box::new(results), None) }
+        Self { scenario, subject: Subject::Comparison(Box::new(results), Vec::new()) }
     }
 
-    /// Of a run over real sockets.
-    pub(crate) fn live(scenario: &'a Scenario, mut results: Results, live: Live) -> Self {
-        if results.live.as_ref().is_some_and(|live| live.partial || !live.kept_up) {
-            results.verdict.winner = None;
-            results.verdict.headline = "No winner from a partial or distorted run".to_owned();
-        }
-        Self { scenario, subject: Subject::Comparison(Box::new(results), Some(live)) }
+    /// Of a run over real sockets, which these options of `load` repeat. None may hold a key.
+    pub(crate) fn live(scenario: &'a Scenario, results: Results, options: Vec<String>) -> Self {
+        Self { scenario, subject: Subject::Comparison(Box::new(results), options) }
     }
 
     /// Of a sweep that started from `scenario`.
@@ -130,12 +116,12 @@ impl<'a> Report<'a> {
     fn cases(&self) -> Vec<(String, Replay<'_>)> {
         let scenario = self.scenario;
         match &self.subject {
-            Subject::Comparison(results, live) => {
-                vec![(scenario.name.clone(), Replay { scenario, results, live: live.as_ref() })]
+            Subject::Comparison(results, options) => {
+                vec![(scenario.name.clone(), Replay { scenario, results, options })]
             }
             Subject::Sweep(sweep) => Vec::from_iter(sweep.points.iter().map(|point| {
                 let name = format!("{} ({})", scenario.name, sweep.settings(point).join(", "));
-                (name, Replay { scenario, results: &point.results, live: None })
+                (name, Replay { scenario, results: &point.results, options: &[] })
             })),
         }
     }

@@ -40,6 +40,16 @@ pub(crate) struct LiveResults {
     pub(crate) comparison: Vec<Difference>,
 }
 
+impl Results {
+    pub(crate) fn mark_live(&mut self, live: LiveResults) {
+        if live.partial || !live.kept_up {
+            self.verdict.winner = None;
+            self.verdict.headline = "No winner from a partial or distorted run".to_owned();
+        }
+        self.live = Some(live);
+    }
+}
+
 /// How punctual one policy's runs were. Times are seconds of the scenario's time.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Timing {

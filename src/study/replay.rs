@@ -21,11 +21,10 @@ impl Observer for Follower {
     fn arrived(&mut self, _: Time, _: &Job) {}
 
     fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
-        let Exchange { job, answer, cut_off, .. } = exchange;
+        let Exchange { job, answer, .. } = exchange;
         if job.id == self.job {
             let [sent, ended] = [answer.sent, now].map(|time| (time - job.arrival).as_secs());
-            let reply = if *cut_off { "cut_off" } else { answer.reply.kind.name() };
-            self.steps.push(Step { sent, ended, reply });
+            self.steps.push(Step { sent, ended, reply: exchange.reply_name() });
         }
     }
 

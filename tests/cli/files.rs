@@ -51,6 +51,14 @@ fn somebody_elses_file_stops_the_whole_report() {
 }
 
 #[test]
+fn an_audit_spares_a_policy_file_of_the_users_own() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("policy.toml", "mine");
+    assert!(sandbox.run("audit --out . -- true", 2).stderr.contains("retrylab did not write it"));
+    assert_eq!(sandbox.read("policy.toml"), "mine");
+}
+
+#[test]
 fn a_named_output_never_replaces_the_scenario() {
     let sandbox = Sandbox::new(COIN);
     for option in ["--junit", "--attempts"] {

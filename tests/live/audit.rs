@@ -59,6 +59,8 @@ fn a_careless_client_breaks_the_rules_and_its_policy_can_be_simulated() {
     let simulated =
         Project::new(&(jobs + incident + &project.read("retrylab-out/audit/policy.toml")));
     assert_eq!(simulated.simulate().exits(0).total("attempts"), 12.0);
+    // A second audit knows the files for its own.
+    audit(&project, &["--probe", "invalid"], CALL).exits(1);
 }
 
 #[test]

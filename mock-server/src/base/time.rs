@@ -1,6 +1,7 @@
 //! Integer time. Arithmetic saturates, so the far future is `NEVER` and nothing overflows.
 
 use super::Scalar;
+use serde::{Serialize, Serializer};
 use std::{fmt, ops, time::Duration};
 
 /// A moment, in nanoseconds since the run began.
@@ -10,6 +11,20 @@ pub struct Time(pub u64);
 /// A length of time, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub u64);
+
+/// As seconds.
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        self.elapsed().serialize(output)
+    }
+}
+
+/// As seconds.
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_f64(self.as_secs())
+    }
+}
 
 impl Time {
     /// The start of the run.

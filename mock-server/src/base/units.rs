@@ -2,6 +2,7 @@
 
 use super::{Scalar, Span};
 use crate::scalar_setting;
+use serde::{Serialize, Serializer};
 use std::{fmt, ops};
 
 /// A finite number that is not negative; in quotes it may end in `K`, `M` or `B`.
@@ -76,7 +77,7 @@ impl fmt::Display for Count {
 }
 
 /// The size of one request or reply.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Tokens(pub u32);
 
 impl Tokens {
@@ -183,6 +184,13 @@ scalar_setting!(Rate, "A rate with its unit, such as \"100/s\" or \"600/min\"");
 /// US dollars, in whole billionths so that sums do not depend on their order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Usd(pub u64);
+
+/// As dollars.
+impl Serialize for Usd {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_f64(self.dollars())
+    }
+}
 
 impl Usd {
     /// The amount in dollars.

@@ -1,7 +1,7 @@
 //! Errors in OpenAI's envelope, for requests that are wrong before the model sees them.
 
 use super::put::{Json, Put};
-use crate::model::{ApiError, ReplyKind};
+use crate::model::{ApiError, ErrorText, Reply, ReplyKind};
 use bytes::BytesMut;
 use serde::Deserialize;
 
@@ -49,12 +49,8 @@ impl Failure {
 
     /// The name that it is counted under.
     pub(super) fn kind(&self) -> ReplyKind {
-        match self.status {
-            401 | 403 | 404 => ReplyKind::NoAccess,
-            429 => ReplyKind::Quota,
-            500.. => ReplyKind::ServerError,
-            _ => ReplyKind::Invalid,
-        }
+        let (error_type, code) = (self.error_type, self.code.unwrap_or_default());
+        Reply::of_refusal(self.status, &ErrorText { error_type, code, message: &self.message }).kind
     }
 }
 

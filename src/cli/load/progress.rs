@@ -1,9 +1,10 @@
 //! How a live run stands: one line that is redrawn on a terminal, and repeated in a log.
 
 use crate::cli::failure::note;
+use crate::cli::progress::status_line;
 use crate::live::Snapshot;
 use crate::numbers::{self, NONE};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::model::ReplyKind;
 
@@ -19,8 +20,7 @@ pub(super) struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     pub(super) fn new(policy: &'a str, speed: f64) -> Self {
-        let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
-        let line = ProgressBar::no_length().with_style(style);
+        let line = status_line();
         let period = Span::secs(if line.is_hidden() { 10 } else { 1 }).scaled(speed);
         Self { policy, line, period, shown: Time::ZERO, counts: [0; 2] }
     }
@@ -51,11 +51,5 @@ impl<'a> Progress<'a> {
             self.line.set_message(text)
         }
         (self.shown, self.counts) = (snapshot.now, counts);
-    }
-}
-
-impl Drop for Progress<'_> {
-    fn drop(&mut self) {
-        self.line.finish_and_clear();
     }
 }

@@ -68,7 +68,8 @@ fn spelled(seconds: f64) -> String {
     format!("{} {name}", compact(seconds / unit))
 }
 
-fn extremes(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+/// The least and the most of those that are finite.
+pub(in crate::report) fn extremes(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
     values
         .filter(|value| value.is_finite())
         .map(|value| (value, value))

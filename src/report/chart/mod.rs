@@ -8,7 +8,7 @@ mod heat;
 mod lines;
 mod raster;
 
-pub(super) use axis::Axis;
+pub(super) use axis::{Axis, extremes};
 pub(super) use bars::{Bar, BarGroup, Bars, Piece};
 pub(super) use canvas::SVG_MARK;
 pub(super) use colour::Colour;

@@ -3,7 +3,7 @@
 use crate::metrics::{Metrics, brief};
 use crate::numbers::{counted, percent};
 use crate::report::chart::{
-    Axis, Body, Chart, Colour, Heat, HeatPanel, Key, Lines, Mark, Panel, Series, Tile,
+    Axis, Body, Chart, Colour, Heat, HeatPanel, Key, Lines, Mark, Panel, Series, Tile, extremes,
 };
 use crate::scenario::Scenario;
 use crate::study::Sweep;
@@ -62,17 +62,10 @@ impl Row<'_> {
     }
 
     fn success(&self) -> String {
-        let (least, most) = extremes(self.values(&MEASURES[0]).flatten());
+        let (least, most) = extremes(self.values(&MEASURES[0]).flatten()).unwrap_or_default();
         let [least, most] = [least, most].map(percent);
         if least == most { format!("{most} succeed") } else { format!("{least} to {most} succeed") }
     }
-}
-
-fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values
-        .map(|value| (value, value))
-        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-        .unwrap_or_default()
 }
 
 pub(super) fn all(scenario: &Scenario, sweep: &Sweep) -> Vec<Chart> {
@@ -145,7 +138,8 @@ fn lines(sweep: &Sweep, rows: &[Row<'_>], measure: &Measure) -> Drawn {
 }
 
 fn heat(sweep: &Sweep, rows: &[Row<'_>], measure: &Measure) -> Drawn {
-    let (least, most) = extremes(rows.iter().flat_map(|row| row.values(measure)).flatten());
+    let (least, most) =
+        extremes(rows.iter().flat_map(|row| row.values(measure)).flatten()).unwrap_or_default();
     let (best, worst) =
         if measure.metric == "success_rate" { (most, least) } else { (least, most) };
     // Figures that read the same must not look different.
@@ -182,14 +176,9 @@ fn heat(sweep: &Sweep, rows: &[Row<'_>], measure: &Measure) -> Drawn {
 /// Giving up is both cheap and fast, so only points that succeed about as well as any can qualify.
 fn frontier(rows: &[Row<'_>]) -> Drawn {
     const NEAR_THE_BEST: f64 = 0.01;
-    let bar = (extremes(
-        rows.iter()
-            .filter(|row| !row.is_reference)
-            .flat_map(|row| row.values(&MEASURES[0]))
-            .flatten(),
-    )
-    .1 - NEAR_THE_BEST)
-        .max(0.0);
+    let rivals = rows.iter().filter(|row| !row.is_reference);
+    let best = rivals.flat_map(|row| row.values(&MEASURES[0])).flatten().fold(0.0, f64::max);
+    let bar = (best - NEAR_THE_BEST).max(0.0);
     let points = |row: &Row<'_>, qualified: bool| -> Vec<(f64, Option<f64>)> {
         let all = row.points.iter().filter_map(|(metrics, holds)| Some(((*metrics)?, holds)));
         let chosen = all.filter(|(it, holds)| {

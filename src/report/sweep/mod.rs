@@ -133,7 +133,7 @@ fn failures(scenario: &Scenario, sweep: &Sweep) -> Vec<Block> {
         let (all, settings) =
             (counted(sweep.points.len(), "point"), sweep.settings(point).join(", "));
         blocks.push(Block::Text(format!("Failed: {} of {all}. At {settings}:", failing().count())));
-        let replay = Replay { scenario, results: &point.results, live: None };
+        let replay = Replay { scenario, results: &point.results, options: &[] };
         blocks.push(Block::Folded("What fails there".to_owned(), checks::failures(replay)));
     }
     blocks

@@ -48,6 +48,18 @@ fn burstgpt() {
 }
 
 #[test]
+fn a_log_of_several_models_says_so() {
+    let csv = "time_s,model,input_tokens\n1,big,5\n2,,5\n3,small,5\n4,big,5\n";
+    let batch = ["big", "small"]
+        .map(|it| format!(r#"{{"custom_id":"a","body":{{"model":"{it}","input":"hello"}}}}"#));
+    for text in [csv, &batch.join("\n")] {
+        let summary = read(text, "").summary().to_string();
+        assert!(summary.contains("big and small share one model's limits"), "{summary}");
+    }
+    assert_eq!(read(csv, "only.model = 'big'").summary().models, ["big"]);
+}
+
+#[test]
 fn litellm_is_sorted_and_loses_its_cache_hits() {
     let trace = check(
         "litellm",

@@ -17,6 +17,7 @@ pub(super) struct Collected {
     pub(super) rows: u64,
     pub(super) jobs: u64,
     pub(super) left_out: BTreeMap<&'static str, u64>,
+    pub(super) models: Vec<Vec<u8>>,
     /// Whether any row has a value for each field.
     pub(super) seen: [bool; Field::ALL.len()],
     /// The earliest and the latest time, each with the offset of its row.
@@ -94,7 +95,19 @@ impl<'a> Collector<'a> {
         let [earliest, latest] = self.collected.extremes.get_or_insert([(at, offset); 2]);
         (*earliest, *latest) = ((at, offset).min(*earliest), (at, offset).max(*latest));
         self.collected.entries.push(entry);
+        self.note_model(record.model);
         Ok(())
+    }
+
+    #[inline]
+    fn note_model(&mut self, name: &[u8]) {
+        const MOST: usize = 16;
+        const LONGEST: usize = 100;
+        let known = &mut self.collected.models;
+        let is_name = (1..=LONGEST).contains(&name.len());
+        if is_name && known.len() < MOST && !known.iter().any(|it| it.eq_ignore_ascii_case(name)) {
+            known.push(name.to_vec());
+        }
     }
 
     fn leave(&mut self, reason: &'static str) -> Result<(), Fault> {

@@ -59,6 +59,7 @@ pub(super) enum Role {
     Field(Field),
     Prompt,
     PromptJson,
+    Model,
     /// Rows where this is true are left out, for the reason given.
     LeaveOut(&'static str),
     /// Rows with any other value are left out.
@@ -125,6 +126,8 @@ impl Mapping {
             format.prompt.iter().for_each(|name| mapping.add(name, Role::Prompt));
             format.prompt_json.iter().for_each(|name| mapping.add(name, Role::PromptJson));
         }
+        let model = ["model", "body.model"].into_iter().find_map(find);
+        model.into_iter().for_each(|name| mapping.add(name, Role::Model));
         for (name, reason) in &format.leave_out {
             mapping.add(name, Role::LeaveOut(reason));
         }
@@ -232,6 +235,8 @@ pub(super) struct Record<'a> {
     cells: [Option<(usize, &'a [u8])>; Field::ALL.len()],
     /// Characters of prompt text.
     pub(super) prompt: u64,
+    /// Empty if it names none.
+    pub(super) model: &'a [u8],
     pub(super) left_out: Option<&'static str>,
     /// How many of the `only` conditions hold.
     pub(super) matches: usize,
@@ -243,11 +248,11 @@ impl<'a> Record<'a> {
     pub(super) fn set(&mut self, mapping: &Mapping, position: usize, value: &'a [u8]) {
         let value = value.trim_ascii();
         let is = |word: &str| value.eq_ignore_ascii_case(word.as_bytes());
+        let is_blank = || value.is_empty() || is("null") || is("none") || is("\\N");
         match &mapping.columns[position].role {
             Role::Field(field) => {
-                let is_blank = value.is_empty() || is("null") || is("none") || is("\\N");
                 let cell = &mut self.cells[*field as usize];
-                if !is_blank && cell.is_none_or(|(at, _)| position <= at) {
+                if !is_blank() && cell.is_none_or(|(at, _)| position <= at) {
                     *cell = Some((position, value));
                 }
             }
@@ -257,7 +262,8 @@ impl<'a> Record<'a> {
             Role::LeaveOut(reason) if ["true", "t", "1", "1.0", "yes"].into_iter().any(is) => {
                 self.left_out = Some(reason);
             }
-            Role::LeaveOut(_) => {}
+            Role::Model if !is_blank() => self.model = value,
+            Role::LeaveOut(_) | Role::Model => {}
             Role::Only(wanted) => self.matches += usize::from(is(wanted)),
         }
     }

@@ -61,14 +61,6 @@ impl Trace {
     /// Reads the file that `config` names, relative to `folder`. A problem's path is the option
     /// that would settle it, which the scenario may not have set yet.
     pub(crate) fn read(config: &TraceConfig, folder: &Path) -> Result<Self, Problem> {
-        // A pool of its own leaves the caller free to set up the global one afterwards.
-        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|error| Problem::new(format!("cannot start a thread: {error}")))?;
-        pool.install(|| Self::load(config, folder))
-    }
-
-    fn load(config: &TraceConfig, folder: &Path) -> Result<Self, Problem> {
         let speed = config.speed.map_or(1.0, |speed| speed.0);
         let message = "the speed must be between 0.000001 and 1,000,000\n2 replays twice as fast";
         Problem::require((1e-6..=1e6).contains(&speed), "speed", message)?;
@@ -130,6 +122,7 @@ impl Trace {
             rows: collected.rows,
             jobs,
             left_out: left_out.map(|(reason, rows)| LeftOut { rows, reason }).collect(),
+            models: collected.models.iter().map(|name| name.escape_ascii().to_string()).collect(),
             span,
             time_unit: collected.time_unit,
             input_tokens,

@@ -2,8 +2,9 @@
 
 use super::config::TimeUnit;
 use super::entries::Entries;
+use crate::numbers::{counted, listed};
 use retrylab_mock::base::{Count, Span};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use std::fmt;
 
 /// What a trace holds. Times and rates are as replayed, after `speed`; JSON has them in seconds.
@@ -21,8 +22,9 @@ pub(crate) struct TraceSummary {
     pub(crate) jobs: u64,
     /// Rows that are not replayed, by reason.
     pub(crate) left_out: Vec<LeftOut>,
+    /// The models that the rows name, or the first sixteen. All go to the traffic's one model.
+    pub(crate) models: Vec<String>,
     /// From the first row to the end of the last. No job arrives later.
-    #[serde(serialize_with = "seconds")]
     pub(crate) span: Span,
     /// The unit in which the times were read, if they are plain numbers.
     pub(crate) time_unit: Option<TimeUnit>,
@@ -37,11 +39,9 @@ pub(crate) struct TraceSummary {
     /// The same for input plus output tokens.
     pub(crate) peak_tpm: u64,
     /// The longest bucket, if the file holds totals. They hide the bursts inside them.
-    #[serde(serialize_with = "optional_seconds")]
     pub(crate) bucket: Option<Span>,
     /// The step to which times seem rounded, on the file's clock, if that piles requests up and
     /// `spread` is not set.
-    #[serde(serialize_with = "optional_seconds")]
     pub(crate) grid: Option<Span>,
 }
 
@@ -52,14 +52,6 @@ pub(crate) struct LeftOut {
     pub(crate) rows: u64,
     /// Why, worded to follow "rows".
     pub(crate) reason: &'static str,
-}
-
-fn seconds<S: Serializer>(span: &Span, output: S) -> Result<S::Ok, S::Error> {
-    span.as_secs().serialize(output)
-}
-
-fn optional_seconds<S: Serializer>(span: &Option<Span>, output: S) -> Result<S::Ok, S::Error> {
-    span.map(Span::as_secs).serialize(output)
 }
 
 /// The most requests and the most tokens in a minute of replay, from rows that cover `width`.
@@ -93,19 +85,15 @@ pub(super) fn grid(entries: &Entries) -> Option<Span> {
     (moments > 1 && moments * 2 <= times.len()).then(|| steps.into_iter().find(fits))?
 }
 
-fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", Count(count), if count == 1 { "" } else { "s" })
-}
-
 impl fmt::Display for TraceSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({}", self.file, self.format)?;
         if let Some(unit) = self.time_unit {
             write!(f, ", times in {}", unit.in_full())?;
         }
-        write!(f, "): {}", counted(self.rows, "row"))?;
+        write!(f, "): {}", counted(self.rows as usize, "row"))?;
         if self.jobs != self.rows {
-            write!(f, ", {}", counted(self.jobs, "job"))?;
+            write!(f, ", {}", counted(self.jobs as usize, "job"))?;
         }
         let step = if self.span < Span::MINUTE { Span::MILLISECOND } else { Span::SECOND };
         match self.span {
@@ -126,7 +114,10 @@ impl fmt::Display for TraceSummary {
             f.write_str("; input estimated from text")?;
         }
         for LeftOut { rows, reason } in &self.left_out {
-            write!(f, "; left out {} {reason}", counted(*rows, "row"))?;
+            write!(f, "; left out {} {reason}", counted(*rows as usize, "row"))?;
+        }
+        if self.models.len() > 1 {
+            write!(f, "; {} share one model's limits (see `only`)", listed(&self.models))?;
         }
         if let Some(bucket) = self.bucket {
             write!(f, "; totals per {bucket} hide bursts")?;

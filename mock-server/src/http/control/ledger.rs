@@ -11,18 +11,14 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
     /// When it had arrived in full.
-    #[serde(serialize_with = "seconds")]
     pub time: Time,
     /// When its reply was due to be complete; `None` for a stall.
-    #[serde(serialize_with = "optional_seconds")]
     pub ends: Option<Time>,
     /// The route, such as `/v1/batches/{id}`; `None` if there is no such route.
     pub endpoint: Option<&'static str>,
     /// The model that it asked for.
-    #[serde(serialize_with = "name")]
     pub model: Option<Arc<str>>,
     /// The project that it belongs to.
-    #[serde(serialize_with = "name")]
     pub project: Option<Arc<str>>,
     /// Whether it asked for a stream.
     pub stream: bool,
@@ -35,10 +31,8 @@ pub struct Entry {
     /// The error's `code`.
     pub error_code: Option<&'static str>,
     /// The size of its input.
-    #[serde(serialize_with = "tokens")]
     pub input_tokens: Tokens,
     /// The output produced for it.
-    #[serde(serialize_with = "tokens")]
     pub output_tokens: Tokens,
     /// The waits that the reply stated.
     #[serde(rename = "retry_after", serialize_with = "preferred_hint")]
@@ -56,28 +50,8 @@ impl Entry {
     pub const KEPT: usize = 10_000;
 }
 
-fn seconds<S: Serializer>(time: &Time, output: S) -> Result<S::Ok, S::Error> {
-    time.as_secs().serialize(output)
-}
-
-fn optional_seconds<S: Serializer>(time: &Option<Time>, output: S) -> Result<S::Ok, S::Error> {
-    time.map(Time::as_secs).serialize(output)
-}
-
-fn name<S: Serializer>(name: &Option<Arc<str>>, output: S) -> Result<S::Ok, S::Error> {
-    name.as_deref().serialize(output)
-}
-
-fn tokens<S: Serializer>(tokens: &Tokens, output: S) -> Result<S::Ok, S::Error> {
-    tokens.0.serialize(output)
-}
-
-fn dollars<S: Serializer>(cost: &Usd, output: S) -> Result<S::Ok, S::Error> {
-    cost.dollars().serialize(output)
-}
-
 fn preferred_hint<S: Serializer>(hints: &Hints, output: S) -> Result<S::Ok, S::Error> {
-    hints.first(crate::model::HintSource::ALL).map(|wait| wait.as_secs()).serialize(output)
+    hints.first(crate::model::HintSource::ALL).serialize(output)
 }
 
 fn limit_headers<S: Serializer>(limits: &LimitHeaders, output: S) -> Result<S::Ok, S::Error> {
@@ -118,7 +92,6 @@ impl Serialize for Replies {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Stats {
     /// The mock's present time.
-    #[serde(serialize_with = "seconds")]
     pub time: Time,
     /// Requests to the API; the mock's own routes do not count.
     pub requests: u64,
@@ -131,7 +104,7 @@ pub struct Stats {
     /// Their output.
     pub output_tokens: u64,
     /// Everything billed, batches included.
-    #[serde(rename = "cost_usd", serialize_with = "dollars")]
+    #[serde(rename = "cost_usd")]
     pub cost: Usd,
     /// Connections that are open now.
     pub connections: u64,
