@@ -4,6 +4,7 @@ use super::body::{Body, error_text};
 use super::link::{Flight, Link, News};
 use super::request::JSON;
 use crate::fleet::BatchRef;
+use http::Method;
 use retrylab_mock::base::{Span, Time};
 use retrylab_mock::model::{Reply, ReplyKind, Request};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -134,7 +135,8 @@ impl Submission<'_> {
             let files = [batch.output_file_id, batch.error_file_id];
             self.files.extend(files.iter().flatten().cloned());
             for id in files.iter().flatten() {
-                let content = self.call("GET", &["files", id, "content"], (JSON, &[])).await?;
+                let content =
+                    self.call(Method::GET, &["files", id, "content"], (JSON, &[])).await?;
                 let lines =
                     serde_json::Deserializer::from_slice(&content).into_iter::<ResultLine>();
                 for line in lines.map_while(Result::ok) {
@@ -166,18 +168,18 @@ impl Submission<'_> {
     /// The batch, once it has ended.
     async fn submit(&mut self, form: Vec<u8>) -> Result<Batch, Reply> {
         let multipart = format!("multipart/form-data; boundary={BOUNDARY}");
-        let file: Created = self.ask("POST", &["files"], (&multipart, &form)).await?;
+        let file: Created = self.ask(Method::POST, &["files"], (&multipart, &form)).await?;
         drop(form);
         let endpoint = format!("/v1{}", self.link.composer.api.path());
         let order =
             json!({ "input_file_id": file.id, "endpoint": endpoint, "completion_window": "24h" });
         self.files.push(file.id);
         let Created { id } =
-            self.ask("POST", &["batches"], (JSON, order.to_string().as_bytes())).await?;
+            self.ask(Method::POST, &["batches"], (JSON, order.to_string().as_bytes())).await?;
         self.running = Some(id.clone());
         let (clock, mut failures) = (self.link.clock, 0);
         loop {
-            match self.ask::<Batch>("GET", &["batches", &id], (JSON, &[])).await {
+            match self.ask::<Batch>(Method::GET, &["batches", &id], (JSON, &[])).await {
                 Ok(batch)
                     if ["completed", "failed", "expired", "cancelled"]
                         .contains(&&*batch.status) =>
@@ -196,16 +198,16 @@ impl Submission<'_> {
     /// Leaves nothing running, and so costing, and nothing stored.
     async fn clean_up(&self) {
         if let Some(id) = &self.running {
-            _ = self.call("POST", &["batches", id, "cancel"], (JSON, &[])).await;
+            _ = self.call(Method::POST, &["batches", id, "cancel"], (JSON, &[])).await;
         }
         for id in &self.files {
-            _ = self.call("DELETE", &["files", id], (JSON, &[])).await;
+            _ = self.call(Method::DELETE, &["files", id], (JSON, &[])).await;
         }
     }
 
     async fn ask<T: DeserializeOwned>(
         &self,
-        method: &str,
+        method: Method,
         route: &[&str],
         content: (&str, &[u8]),
     ) -> Result<T, Reply> {
@@ -217,13 +219,14 @@ impl Submission<'_> {
 
     async fn call(
         &self,
-        method: &str,
+        method: Method,
         route: &[&str],
         content: (&str, &[u8]),
     ) -> Result<Vec<u8>, Reply> {
         // Ids come from the server, and must not be able to change the request.
         let plain = |part: &&str| {
-            part.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_:=".contains(&it))
+            part.len() <= 1024
+                && part.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_:=".contains(&it))
         };
         if !route.iter().all(plain) {
             return Err(Reply::of(ReplyKind::ServerError));

@@ -3,7 +3,7 @@
 use super::body::{Body, Usage, error_text};
 use super::events::{Events, State};
 use super::hints;
-use super::http::{Sink, append, header_map};
+use super::http::{Sink, append};
 use super::link::{Flight, Link};
 use crate::fleet::Answer;
 use http::HeaderMap;
@@ -28,7 +28,6 @@ pub(super) struct Hearing<'a> {
     request: &'a Request,
     written: Option<Time>,
     status: Option<u16>,
-    /// Left empty where nobody would look.
     headers: HeaderMap,
     body: Vec<u8>,
     events: Option<Box<Events>>,
@@ -40,13 +39,10 @@ impl Sink for Hearing<'_> {
         self.written = Some(self.link.clock.now());
     }
 
-    fn head(&mut self, status: u16, headers: &[httparse::Header<'_>]) {
+    fn head(&mut self, status: u16, headers: HeaderMap) {
         let streams = status == 200 && self.request.route.stream;
-        self.status = Some(status);
+        (self.status, self.headers) = (Some(status), headers);
         self.events = streams.then(Box::default);
-        if status != 200 || streams || self.request.reads_limits || self.link.embedded {
-            self.headers = header_map(headers);
-        }
     }
 
     fn body(&mut self, bytes: &[u8]) -> io::Result<()> {

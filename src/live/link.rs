@@ -57,12 +57,12 @@ impl Link {
     /// Carries an attempt that should have left at `due`.
     pub(super) async fn carry(self: Rc<Self>, key: usize, flight: Flight, due: Time) {
         let attempt = &flight.attempt;
-        let bytes = self.composer.inference(attempt);
+        let request = self.composer.inference(attempt);
         self.unstarted.set(self.unstarted.get() - 1);
         self.lags.borrow_mut().send.record(self.clock.now() - due);
         let mut hearing = Hearing::new(&self, &attempt.request);
         let patience = self.clock.instant_at(attempt.abandon_at).into();
-        let outcome = timeout_at(patience, self.client.exchange(bytes, &mut hearing)).await;
+        let outcome = timeout_at(patience, self.client.exchange(request, &mut hearing)).await;
         let now = self.clock.now();
         let (ended, end) = match outcome {
             Ok(Err(error)) if is_exhaustion(&error) => {

@@ -1,7 +1,10 @@
-//! The bytes of a request.
+//! The head and the body of a request.
 
-use super::Target;
+use super::http::Outgoing;
+use super::{BaseUrl, Target};
 use crate::fleet::Attempt;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderMap, HeaderValue, USER_AGENT};
+use http::{Method, Uri};
 use retrylab_mock::base::{Stream, Tokens};
 use retrylab_mock::http::wire::{self, Stated};
 use retrylab_mock::model::{Request, ServerSpec, ServiceTier, Size};
@@ -47,13 +50,13 @@ const LONGEST_PROMPT: Tokens = Tokens(4_000_000);
 pub(super) struct Composer {
     pub(super) api: Api,
     pub(super) to_mock: bool,
-    base_path: String,
-    /// From the end of the path to the end of the headers that every request has.
-    after_path: Vec<u8>,
+    url: BaseUrl,
+    inference_uri: Uri,
+    /// Those that every request has.
+    headers: HeaderMap,
     /// By model, as JSON strings.
     models: Vec<String>,
-    /// By project, as header lines.
-    projects: Vec<String>,
+    projects: Vec<HeaderValue>,
     salt: u32,
 }
 
@@ -65,34 +68,36 @@ impl Composer {
         spec: &ServerSpec,
         seed: u64,
     ) -> Self {
-        let (url, version) = (&target.url, env!("CARGO_PKG_VERSION"));
-        let mut after_path = format!("{} HTTP/1.1\r\nhost: {}\r\n", url.query, url.authority);
-        if !target.headers.split(|&byte| byte == b'\n').any(|it| it.starts_with(b"user-agent:")) {
-            after_path += &format!("user-agent: retrylab/{version}\r\n");
-        }
-        let project = |name: &str| name.replace(char::is_control, " ");
+        const AGENT: &str = concat!("retrylab/", env!("CARGO_PKG_VERSION"));
+        const ROOM_FOR_THE_REST: usize = 12;
+        let mut headers = HeaderMap::with_capacity(ROOM_FOR_THE_REST);
+        headers.insert(HOST, target.url.host_header());
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
+        headers.extend(target.headers.clone());
+        let project = |name: &str| {
+            name.replace(char::is_control, " ").parse().expect("it has no control character")
+        };
         Self {
             api,
             to_mock,
-            base_path: url.path.clone(),
-            after_path: [after_path.as_bytes(), &target.headers].concat(),
+            url: target.url.clone(),
+            inference_uri: target.url.uri_of(api.path()),
+            headers,
             models: spec.models.iter().map(|it| serde_json::json!(it.name).to_string()).collect(),
-            projects: (spec.projects.iter())
-                .map(|(name, _)| format!("{}: {}\r\n", wire::PROJECT, project(name)))
-                .collect(),
+            projects: spec.projects.iter().map(|(name, _)| project(name)).collect(),
             salt: Stream::new(seed, &["prompts"]).bits() as u32,
         }
     }
 
-    /// A whole request for a model's work.
-    pub(super) fn inference(&self, attempt: &Attempt) -> Vec<u8> {
-        const ROOM_FOR_THE_REST: usize = 640;
+    /// A request for a model's work.
+    pub(super) fn inference(&self, attempt: &Attempt) -> Outgoing {
+        const ROOM_FOR_THE_REST: usize = 320;
         let Request { size, latency, .. } = &attempt.request;
         let prompt = size.input.min(LONGEST_PROMPT).0 as usize * TOKEN_BYTES;
-        let mut body = Vec::with_capacity(prompt + ROOM_FOR_THE_REST / 2);
+        let mut body = Vec::with_capacity(prompt + ROOM_FOR_THE_REST);
         self.write_body(attempt, attempt.request.route.stream, &mut body);
-        let mut out = Vec::with_capacity(self.after_path.len() + prompt + ROOM_FOR_THE_REST);
-        self.write_head("POST", self.api.path(), &attempt.request, &mut out);
+        let mut headers = self.headers_for(&attempt.request);
         // Any target may be a gateway in front of a mock.
         let stated = Stated {
             input: (size.input > LONGEST_PROMPT).then_some(size.input),
@@ -102,29 +107,29 @@ impl Composer {
             per_token: Some(latency.per_token),
             refusal: Some(latency.refusal),
         };
-        stated.write(&mut out);
-        finish(out, JSON, &body)
+        stated.write(&mut headers);
+        outgoing(Method::POST, self.inference_uri.clone(), headers, body)
     }
 
-    /// A whole request to another route below the base URL, in the project of `like`.
+    /// A request to another route below the base URL, in the project of `like`.
     pub(super) fn other(
         &self,
-        method: &str,
-        path: &str,
+        method: Method,
+        route: &str,
         like: &Request,
-        content: (&str, &[u8]),
-    ) -> Vec<u8> {
-        let mut out = Vec::new();
-        self.write_head(method, path, like, &mut out);
-        finish(out, content.0, content.1)
+        (content_type, body): (&str, &[u8]),
+    ) -> Outgoing {
+        let mut headers = self.headers_for(like);
+        headers.insert(CONTENT_TYPE, content_type.parse().expect("it is one of our own"));
+        outgoing(method, self.url.uri_of(route), headers, body.to_vec())
     }
 
-    fn write_head(&self, method: &str, path: &str, request: &Request, out: &mut Vec<u8>) {
-        put(out, [method, " ", &self.base_path, path]);
-        out.extend_from_slice(&self.after_path);
+    fn headers_for(&self, request: &Request) -> HeaderMap {
+        let mut headers = self.headers.clone();
         if let Some(project) = request.route.project {
-            put(out, [&self.projects[usize::from(project.0)]]);
+            headers.insert(wire::PROJECT, self.projects[usize::from(project.0)].clone());
         }
+        headers
     }
 
     pub(super) fn write_body(&self, attempt: &Attempt, stream: bool, out: &mut Vec<u8>) {
@@ -155,13 +160,14 @@ impl Composer {
 
 pub(super) const JSON: &str = "application/json";
 
-/// Ends the head that `out` holds, and adds the body.
-pub(super) fn finish(mut out: Vec<u8>, content_type: &str, body: &[u8]) -> Vec<u8> {
-    let mut digits = itoa::Buffer::new();
-    let length = digits.format(body.len());
-    put(&mut out, ["content-type: ", content_type, "\r\ncontent-length: ", length, "\r\n\r\n"]);
-    out.extend_from_slice(body);
-    out
+pub(super) fn outgoing(method: Method, uri: Uri, headers: HeaderMap, body: Vec<u8>) -> Outgoing {
+    let (mut head, ()) = http::Request::new(()).into_parts();
+    (head.method, head.uri, head.headers) = (method, uri, headers);
+    // hyper leaves out a length of zero, which some gateways want of every POST.
+    if body.is_empty() && head.method == Method::POST {
+        head.headers.insert(CONTENT_LENGTH, 0.into());
+    }
+    Outgoing::from_parts(head, body.into())
 }
 
 #[inline]

@@ -1,8 +1,10 @@
 //! The three kinds of server that a session can meet, and how each is made ready for a run.
 
 use super::http::{Client, Dialer};
-use super::request::{JSON, finish};
+use super::request::{JSON, outgoing};
 use super::{Consent, Target};
+use http::Method;
+use http::header::{CONTENT_TYPE, HOST, HeaderMap};
 use retrylab_mock::http::{Clock, Mock, Pace, wire};
 use retrylab_mock::model::ServerSpec;
 use serde_json::{Value, json};
@@ -72,7 +74,8 @@ impl Reached {
         let mut reached = Self { target, dialer, mock_speed: None, resets: false };
         // Another machine gets no request that the user has not counted.
         if reached.target.url.is_loopback() {
-            let health = reached.ask("GET", wire::HEALTH_PATH, "", Duration::from_secs(2)).await;
+            let health =
+                reached.ask(Method::GET, wire::HEALTH_PATH, "", Duration::from_secs(2)).await;
             reached.mock_speed = health.and_then(|health| health["speed"].as_f64());
         }
         reached.resets = reset && reached.mock_speed.is_some();
@@ -84,7 +87,7 @@ impl Reached {
             // A mock has no traffic of its own to work this out from.
             let established = spec.ramp.and_then(|ramp| ramp.established).map(|rate| rate.0);
             let body = json!({ "seed": seed, "established": established }).to_string();
-            self.ask("POST", wire::RESET_PATH, &body, PATIENCE).await.ok_or_else(|| {
+            self.ask(Method::POST, wire::RESET_PATH, &body, PATIENCE).await.ok_or_else(|| {
                 format!(
                     "the mock at {} could not be reset\nto use it as it is, add --no-reset",
                     self.target.url
@@ -101,10 +104,17 @@ impl Reached {
     }
 
     /// Calls one of a mock's own routes, without the key. `None` unless a mock says yes.
-    async fn ask(&self, method: &str, path: &str, body: &str, patience: Duration) -> Option<Value> {
-        let head = format!("{method} {path} HTTP/1.1\r\nhost: {}\r\n", self.target.url.authority);
+    async fn ask(
+        &self,
+        method: Method,
+        path: &str,
+        body: &str,
+        patience: Duration,
+    ) -> Option<Value> {
+        let headers = [(HOST, self.target.url.host_header()), (CONTENT_TYPE, JSON.parse().ok()?)];
+        let request =
+            outgoing(method, path.parse().ok()?, HeaderMap::from_iter(headers), body.into());
         let client = Client::new(self.dialer.clone());
-        let request = finish(head.into_bytes(), JSON, body.as_bytes());
         let reply = timeout(patience, client.fetch(request)).await.ok()?.ok()?;
         let agreed = reply.status == 200 && wire::is_mock(&reply.headers);
         serde_json::from_slice(&reply.body).ok().filter(|_| agreed)

@@ -1,6 +1,6 @@
 //! Where requests go, and what must hold before any is sent there. Nothing here does I/O.
 
-use http::header::{self, HeaderName, HeaderValue};
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use http::{Uri, uri::Scheme};
 use std::net::IpAddr;
 
@@ -11,11 +11,11 @@ pub(crate) struct BaseUrl {
     /// Without the brackets of an IPv6 address.
     pub(super) host: String,
     pub(super) port: u16,
-    pub(super) authority: String,
+    authority: String,
     /// Without a closing slash.
-    pub(super) path: String,
+    path: String,
     /// With its question mark, or empty.
-    pub(super) query: String,
+    query: String,
 }
 
 impl std::str::FromStr for BaseUrl {
@@ -24,6 +24,11 @@ impl std::str::FromStr for BaseUrl {
     /// The messages never repeat the text, which may hold a secret.
     fn from_str(text: &str) -> Result<Self, String> {
         const ADVICE: &str = "write it like http://127.0.0.1:8080/v1";
+        // Leaves room for a route, within what a `Uri` holds.
+        const LONGEST: usize = 8 << 10;
+        if text.len() > LONGEST {
+            return Err(format!("the URL is longer than the limit of {LONGEST} bytes"));
+        }
         let uri: Uri = text
             .trim()
             .parse()
@@ -74,6 +79,17 @@ impl std::fmt::Display for BaseUrl {
 }
 
 impl BaseUrl {
+    /// The value of the `host` header.
+    pub(super) fn host_header(&self) -> HeaderValue {
+        self.authority.parse().expect("it was part of a valid URL")
+    }
+
+    /// What a request line names for a route below this base.
+    pub(super) fn uri_of(&self, route: &str) -> Uri {
+        let Self { path, query, .. } = self;
+        format!("{path}{route}{query}").parse().expect("routes are plain, and the URL was valid")
+    }
+
     /// Whether it names this machine beyond doubt. No name is looked up to decide.
     pub(crate) fn is_loopback(&self) -> bool {
         let by_address = self.host.parse().is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback());
@@ -94,8 +110,8 @@ pub(crate) struct Consent {
 #[derive(Clone)]
 pub(crate) struct Target {
     pub(super) url: BaseUrl,
-    /// Whole lines, the key's among them.
-    pub(super) headers: Vec<u8>,
+    /// The key's among them.
+    pub(super) headers: HeaderMap,
     /// PEM certificates to trust in place of the public authorities.
     pub(super) authorities: Option<Vec<u8>>,
 }
@@ -111,7 +127,7 @@ impl Target {
             _ => Some("--allow-remote and --max-requests N"),
         };
         match missing {
-            None => Ok(Self { url, headers: Vec::new(), authorities: None }),
+            None => Ok(Self { url, headers: HeaderMap::new(), authorities: None }),
             Some(options) => Err(format!(
                 "{url} is not on this machine, and load on it may cost money or harm its users\n\
                  if you may test it, add {options}"
@@ -160,7 +176,7 @@ impl Target {
     fn push(&mut self, name: &HeaderName, value: &str) -> Result<(), String> {
         let value = HeaderValue::from_str(value.trim())
             .map_err(|_| format!("the value for the header `{name}` holds a control character"))?;
-        self.headers.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+        self.headers.append(name, value);
         Ok(())
     }
 }
@@ -207,11 +223,14 @@ mod tests {
     fn a_key_never_leaves_the_machine_in_clear_text() {
         let sent = |url, name| {
             let mut target = target(url, FULL).unwrap();
-            target.set_key("sk-1\n", name).map(|()| String::from_utf8(target.headers).unwrap())
+            target.set_key("sk-1\n", name).map(|()| format!("{:?}", target.headers))
         };
         assert!(sent("http://api.example", None).unwrap_err().contains("clear text"));
-        assert_eq!(sent("https://api.example", None).unwrap(), "authorization: Bearer sk-1\r\n");
-        assert_eq!(sent("http://localhost", Some("Api-Key")).unwrap(), "api-key: sk-1\r\n");
+        assert_eq!(
+            sent("https://api.example", None).unwrap(),
+            r#"{"authorization": "Bearer sk-1"}"#
+        );
+        assert_eq!(sent("http://localhost", Some("Api-Key")).unwrap(), r#"{"api-key": "sk-1"}"#);
     }
 
     #[test]

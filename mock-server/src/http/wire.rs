@@ -4,7 +4,7 @@ use super::put::Put;
 use crate::base::{Gauge, Span, Tokens};
 use crate::model::LimitHeaders;
 use bytes::BytesMut;
-use hyper::header::{HeaderMap, HeaderName, SERVER};
+use hyper::header::{HeaderMap, HeaderName, HeaderValue, SERVER};
 
 /// The longest request body, except for a file upload: 32 MiB.
 pub const BODY_LIMIT: usize = 32 << 20;
@@ -166,12 +166,14 @@ static STATED_SPANS: [HeaderName; 3] = [
 ];
 
 impl Stated {
-    /// Adds the header lines that say this, to the nanosecond, to the head of a request.
-    pub fn write(&self, head: &mut Vec<u8>) {
-        let mut line = |name: &HeaderName, number: u64, unit| {
-            for part in [name.as_str(), ": ", itoa::Buffer::new().format(number), unit, "\r\n"] {
-                head.extend_from_slice(part.as_bytes());
-            }
+    /// Adds the headers that say this, to the nanosecond, to those of a request.
+    pub fn write(&self, headers: &mut HeaderMap) {
+        // The values share one allocation.
+        let mut text = BytesMut::with_capacity(64);
+        let mut line = |name: &HeaderName, number: u64, unit: &str| {
+            put!(&mut text, number, unit);
+            let value = HeaderValue::from_maybe_shared(text.split().freeze());
+            headers.insert(name, value.expect("it is digits and letters"));
         };
         for (name, tokens) in STATED_TOKENS.iter().zip([self.input, self.cached, self.output]) {
             tokens.into_iter().for_each(|tokens| line(name, tokens.count(), ""));

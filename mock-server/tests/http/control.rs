@@ -110,10 +110,9 @@ fn a_request_states_its_own_job_and_a_fast_clock_keeps_to_it() {
         per_token: Some(Span::secs(30)),
         refusal: Some(Span::secs(200)),
     };
-    let mut head = Vec::new();
+    let mut head = hyper::HeaderMap::new();
     stated.write(&mut head);
-    let head = String::from_utf8(head).unwrap();
-    let headers: Vec<_> = head.lines().map(|line| line.split_once(": ").unwrap()).collect();
+    let headers = Vec::from_iter(head.iter().map(|it| (it.0.as_str(), it.1.to_str().unwrap())));
     let send = |stream: bool, takes: Span| {
         let reply = client.post_with(CHAT, &headers, &with(chat(1), json!({ "stream": stream })));
         let entry = client.mock.requests().pop().unwrap();
