@@ -58,6 +58,9 @@ mod report;
 
 mod cli;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+
 #[cfg(test)]
 mod tests;
 

@@ -139,7 +139,7 @@ impl Events {
 mod tests {
     use super::*;
     use crate::live::body::error_text;
-    use crate::live::fuzz::{mutate, pieces};
+    use crate::live::damage::{mutate, pieces};
     use retrylab_mock::base::Stream;
 
     const CHAT: &str = r#": keep-alive

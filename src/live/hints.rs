@@ -40,7 +40,7 @@ pub(super) fn should_retry(headers: &HeaderMap) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::live::fuzz::mutate;
+    use crate::live::damage::mutate;
     use retrylab_mock::base::Stream;
     use std::time::{Duration, UNIX_EPOCH};
 

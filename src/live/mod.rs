@@ -7,9 +7,11 @@
 mod batch;
 mod body;
 mod cost;
-mod events;
 #[cfg(test)]
-mod fuzz;
+pub(crate) mod damage;
+mod events;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod hearing;
 mod hints;
 mod http;
