@@ -6,6 +6,8 @@ mod ci;
 mod determinism;
 mod docs;
 mod files;
+#[cfg(target_os = "linux")]
+mod limits;
 mod names;
 mod options;
 mod real_traces;
