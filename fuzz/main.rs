@@ -10,4 +10,6 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
     TARGETS.iter().find(|(name, _)| *name == wanted).expect("there is such a target").1
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = TARGET(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    TARGET(input);
+});
