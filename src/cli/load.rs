@@ -16,7 +16,7 @@ use clap::{Args, value_parser};
 use progress::Progress;
 use retrylab_mock::base::{Count, Span};
 use std::sync::atomic::Ordering::Relaxed;
-use std::{env, fs, io::BufWriter, ops::ControlFlow, path::PathBuf};
+use std::{env, fs, ops::ControlFlow, path::PathBuf};
 
 /// Send a scenario over real HTTP, to an embedded mock or to a server of yours
 #[derive(Args)]
@@ -173,28 +173,29 @@ impl Load {
     }
 
     fn make_all(&self, scenario: &Scenario, runs: &mut Runs<'_>) -> Result<(), Failure> {
-        let path = self.attempts.as_deref();
-        let draft = path.map(Draft::named).transpose()?;
+        let draft = self.attempts.as_deref().map(Draft::named).transpose()?;
         let interrupted = interrupt::flag()?;
         while let Some((position, seed)) = runs.upcoming() {
             let policy = &scenario.policies[position];
-            let mut log = draft.as_ref().map(|Draft { file, .. }| {
-                AttemptLog::new(scenario, policy, seed, BufWriter::with_capacity(1 << 16, file))
-            });
             let mut progress = Progress::new(&policy.name, self.speed);
-            let made =
-                runs.make(log.as_mut().map(|log| log as &mut dyn Observer), &mut |snapshot| {
+            let mut make = |log: Option<&mut dyn Observer>| {
+                runs.make(log, &mut |snapshot| {
                     progress.show(snapshot);
                     if interrupted.load(Relaxed) {
                         ControlFlow::Break(())
                     } else {
                         ControlFlow::Continue(())
                     }
-                });
+                })
+            };
+            let made = match &draft {
+                None => make(None),
+                Some(Draft { path, file, .. }) => {
+                    AttemptLog::of_run(scenario, policy, seed, file, |log| make(Some(log)))
+                        .map_err(|error| Failure::writing(path, &error))?
+                }
+            };
             made.map_err(Failure::Incomplete)?;
-            if let Some((log, path)) = log.zip(path) {
-                log.finish().map_err(|error| Failure::writing(path, &error))?;
-            }
         }
         draft.map_or(Ok(()), Draft::keep)
     }

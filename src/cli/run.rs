@@ -12,7 +12,7 @@ use crate::scenario::{Scenario, Source};
 use crate::sim::{self, Progress};
 use crate::study;
 use clap::Args;
-use std::{io::BufWriter, path::PathBuf};
+use std::path::PathBuf;
 
 /// Simulate each policy over each seed, compare them and evaluate the checks
 #[derive(Args)]
@@ -96,14 +96,10 @@ fn compare_and_log(
     let collector = Collector::new(scenario);
     for (position, seed) in scenario.runs() {
         let policy = &scenario.policies[position];
-        let mut log =
-            AttemptLog::new(scenario, policy, seed, BufWriter::with_capacity(1 << 18, file));
-        collector.add(
-            position,
-            seed,
-            sim::simulate(scenario, policy, seed, Some(&mut log), progress)?,
-        );
-        log.finish().map_err(|error| Failure::writing(path, &error))?;
+        let record = AttemptLog::of_run(scenario, policy, seed, file, |log| {
+            sim::simulate(scenario, policy, seed, Some(log), progress)
+        });
+        collector.add(position, seed, record.map_err(|error| Failure::writing(path, &error))??);
     }
     Ok(collector.finish())
 }

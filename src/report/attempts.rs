@@ -1,4 +1,5 @@
-//! Every attempt as a line of JSON.
+//! Every attempt as a line of JSON. Writing one costs more than simulating it, and a slow disk must
+//! not hold up a live run, so a thread of its own does that.
 
 use crate::fleet::{Ending, Exchange, Observer};
 use crate::policy::Policy;
@@ -8,6 +9,11 @@ use retrylab_mock::base::{Span, Time, Tokens, Usd};
 use retrylab_mock::model::HintSource;
 use serde::Serialize;
 use std::io::{self, Write};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::{mem, thread};
+
+const LINES_IN_A_CHUNK: usize = 1024;
+const CHUNKS_AHEAD: usize = 16;
 
 /// What every line of one run and one kind of traffic starts with.
 #[derive(Serialize)]
@@ -21,6 +27,8 @@ struct Opening<'a> {
 /// The rest of a line.
 #[derive(Serialize)]
 struct Line<'a> {
+    #[serde(skip)]
+    traffic: u16,
     job: u32,
     attempt: u32,
     client: Option<u32>,
@@ -38,48 +46,74 @@ struct Line<'a> {
 }
 
 /// Writes one run's attempts in the order in which they end.
-pub(crate) struct AttemptLog<'a, W> {
+pub(crate) struct AttemptLog<'a> {
     scenario: &'a Scenario,
-    /// By traffic: an [`Opening`] without its closing brace.
-    openings: Vec<Vec<u8>>,
-    line: Vec<u8>,
-    output: W,
-    outcome: io::Result<()>,
+    lines: Vec<Line<'a>>,
+    sender: SyncSender<Vec<Line<'a>>>,
 }
 
-impl<'a, W: Write> AttemptLog<'a, W> {
-    /// `output` should be buffered.
-    pub(crate) fn new(scenario: &'a Scenario, policy: &'a Policy, seed: u64, output: W) -> Self {
+impl<'a> AttemptLog<'a> {
+    /// Calls `run` with a log to show the run to, and returns once every line is written.
+    pub(crate) fn of_run<T>(
+        scenario: &'a Scenario,
+        policy: &Policy,
+        seed: u64,
+        output: impl Write + Send,
+        run: impl FnOnce(&mut dyn Observer) -> T,
+    ) -> io::Result<T> {
         let openings = scenario.traffic.iter().map(|traffic| {
-            let opening = Opening {
-                scenario: &scenario.name,
-                policy: &policy.name,
-                seed,
-                traffic: &traffic.name,
-            };
-            let mut json = serde_json::to_vec(&opening).expect("it is plain data");
+            let (scenario, policy, traffic) = (&scenario.name, &policy.name, &traffic.name);
+            let opening = serde_json::to_vec(&Opening { scenario, policy, seed, traffic });
+            let mut json = opening.expect("it is plain data");
             json.pop();
             json
         });
-        Self { scenario, openings: openings.collect(), line: Vec::new(), output, outcome: Ok(()) }
+        let (openings, (sender, chunks)) = (openings.collect(), mpsc::sync_channel(CHUNKS_AHEAD));
+        thread::scope(|scope| {
+            let writer = scope.spawn(move || write(openings, chunks, output));
+            let mut log = Self { scenario, lines: Vec::new(), sender };
+            let outcome = run(&mut log);
+            log.hand_over();
+            drop(log);
+            writer.join().expect("the writer does not panic").map(|()| outcome)
+        })
     }
 
-    /// Flushes the output, or gives the first error that writing met.
-    pub(crate) fn finish(mut self) -> io::Result<()> {
-        self.outcome.and_then(|()| self.output.flush())
+    fn hand_over(&mut self) {
+        // A writer that has stopped gives its error when it is joined.
+        _ = self.sender.send(mem::replace(&mut self.lines, Vec::with_capacity(LINES_IN_A_CHUNK)));
     }
 }
 
-impl<W: Write> Observer for AttemptLog<'_, W> {
+/// `openings` are by traffic, each an [`Opening`] without its closing brace.
+fn write(
+    openings: Vec<Vec<u8>>,
+    chunks: Receiver<Vec<Line<'_>>>,
+    mut output: impl Write,
+) -> io::Result<()> {
+    let mut text = Vec::new();
+    chunks.into_iter().try_for_each(|lines| {
+        text.clear();
+        for line in lines {
+            text.extend_from_slice(&openings[usize::from(line.traffic)]);
+            let joint = text.len();
+            serde_json::to_writer(&mut text, &line)?;
+            // In place of the second object's opening brace.
+            text[joint] = b',';
+            text.push(b'\n');
+        }
+        output.write_all(&text)
+    })
+}
+
+impl Observer for AttemptLog<'_> {
     fn arrived(&mut self, _: Time, _: &Job) {}
 
     fn exchanged(&mut self, now: Time, exchange: &Exchange<'_>) {
-        if self.outcome.is_err() {
-            return;
-        }
         let Exchange { job, answer, .. } = exchange;
         let reply = (!exchange.cut_off).then_some(&answer.reply);
-        let line = Line {
+        self.lines.push(Line {
+            traffic: job.traffic,
             job: job.id,
             attempt: exchange.number,
             client: exchange.client,
@@ -94,14 +128,10 @@ impl<W: Write> Observer for AttemptLog<'_, W> {
             input_tokens: job.size.input,
             output_tokens: answer.output,
             cost_usd: answer.cost,
-        };
-        let opening = &self.openings[usize::from(job.traffic)];
-        self.line.clone_from(opening);
-        serde_json::to_writer(&mut self.line, &line).expect("it is plain data");
-        // The second object's opening brace joins the two.
-        self.line[opening.len()] = b',';
-        self.line.push(b'\n');
-        self.outcome = self.output.write_all(&self.line);
+        });
+        if self.lines.len() == LINES_IN_A_CHUNK {
+            self.hand_over();
+        }
     }
 
     fn ended(&mut self, _: Time, _: &Job, _: u32, _: Ending) {}

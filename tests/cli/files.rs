@@ -95,6 +95,7 @@ fn a_full_disk_or_a_closed_pipe_gives_one_line() {
         "retrylab run s.toml --no-report > /dev/full",
         "retrylab run s.toml --no-report --junit /dev/full",
         "retrylab sweep s.toml --no-report --vary scale=1,2 > /dev/full",
+        "retrylab run s.toml --no-report --attempts /dev/full",
         "retrylab schema > /dev/full",
         "retrylab completions bash > /dev/full",
         "exec 3> >(true); wait $!; retrylab run s.toml --no-report >&3",
