@@ -14,7 +14,7 @@ use crate::results::Difference;
 use crate::scenario::{Scenario, Source};
 use clap::{Args, value_parser};
 use progress::Progress;
-use retrylab_mock::base::{Count, Span};
+use retrylab_mock::base::Span;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{env, fs, ops::ControlFlow, path::PathBuf};
 
@@ -119,13 +119,7 @@ impl Load {
         if let (Server::Running { target, .. }, Some(most)) = (&server, self.max_requests)
             && !target.url().is_loopback()
         {
-            let dollars = live::costliest_request(&scenario, self.api).dollars() * most as f64;
-            // Rounded up, because it is a bound.
-            let (cost, url) = ((dollars * 100.0).ceil() / 100.0, target.url());
-            note(&format!(
-                "At most {} requests to {url}, costing at most ${cost:.2} at the scenario's prices.",
-                Count(most)
-            ));
+            note(&live::cost_notice(&scenario, self.api, target.url(), most));
         }
         let settings =
             Settings { api: self.api, max_requests: self.max_requests, max_lag: self.max_lag };

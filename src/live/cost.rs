@@ -1,13 +1,23 @@
 //! What a run against a real server can cost.
 
-use super::Api;
+use super::{Api, BaseUrl};
 use crate::scenario::Scenario;
-use retrylab_mock::base::{Tokens, Usd};
+use retrylab_mock::base::{Count, Tokens, Usd};
 use retrylab_mock::model::Size;
+
+/// What the user is told before at most this many `requests` go to another machine.
+pub(crate) fn cost_notice(scenario: &Scenario, api: Api, url: &BaseUrl, requests: u64) -> String {
+    // Rounded up, because it is a bound.
+    let cents = (costliest_request(scenario, api).dollars() * requests as f64 * 100.0).ceil();
+    let (requests, cost) = (Count(requests), cents / 100.0);
+    format!(
+        "At most {requests} requests to {url}, costing at most ${cost:.2} at the scenario's prices."
+    )
+}
 
 /// The most that any one request of the scenario can be billed by a real server, at the scenario's
 /// prices: nothing cached, all the output that it allows, and the dearest model that it can reach.
-pub(crate) fn costliest_request(scenario: &Scenario, api: Api) -> Usd {
+fn costliest_request(scenario: &Scenario, api: Api) -> Usd {
     /// What a server adds to a prompt to frame its one message.
     const FRAMING: u32 = 16;
     let policies = scenario.policies.iter().chain(scenario.pinned.iter().flatten());
@@ -38,5 +48,9 @@ mod tests {
         let scenario = load(&scenario("", server, traffic, "fallback.model = 'dear'"));
         // 50 + 16 tokens in at $100 a million, and 1,000 out at $200.
         assert_eq!(costliest_request(&scenario, Api::Chat).0, 206_600_000);
+        let url = "https://gateway.example/v1?key=secret".parse().unwrap();
+        let notice = cost_notice(&scenario, Api::Chat, &url, 1001);
+        let expected = "1,001 requests to https://gateway.example/v1, costing at most $206.81 ";
+        assert!(notice.contains(expected), "{notice}");
     }
 }

@@ -23,7 +23,7 @@ mod session;
 mod sockets;
 mod target;
 
-pub(crate) use cost::costliest_request;
+pub(crate) use cost::cost_notice;
 pub(crate) use request::Api;
 pub(crate) use server::Server;
 pub(crate) use session::{Runs, Session, Settings, Snapshot, Watcher};
