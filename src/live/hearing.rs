@@ -42,7 +42,13 @@ impl Sink for Hearing<'_> {
     fn head(&mut self, status: u16, headers: HeaderMap) {
         let streams = status == 200 && self.request.route.stream;
         (self.status, self.headers) = (Some(status), headers);
-        self.events = streams.then(Box::default);
+        if streams {
+            self.events = Some(Box::default());
+            // Each value would keep the connection's first buffer for as long as the stream lasts.
+            for value in self.headers.values_mut() {
+                *value = value.as_bytes().try_into().expect("it was a header's value");
+            }
+        }
     }
 
     fn body(&mut self, bytes: &[u8]) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::support::{Project, Ran, Stub, THRICE_AT_ONCE, burst, read_request, reply};
 use serde_json::{Value, json};
-use std::io::{BufReader, Write};
+use std::io::{BufReader, Read, Write};
 use std::{fs, net::TcpListener, thread};
 use tokio_rustls::rustls::{self, pki_types::PrivateKeyDer};
 
@@ -44,6 +44,21 @@ fn a_dropped_or_garbled_reply_is_retried_only_by_the_policy() {
         let (live, stub) = meet(text.to_owned(), "");
         assert_eq!((live.total("replies.connection"), stub.requests().len()), (6.0, 6));
     }
+}
+
+#[test]
+fn a_refusal_counts_even_if_the_server_closes_on_a_request_half_sent() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            _ = socket.read(&mut [0]);
+            _ = socket.write_all(reply(503, "connection: close\r\n", "{}").as_bytes());
+        }
+    });
+    let project = Project::new(&burst(5, "concurrency = 1", "max_attempts = 1"));
+    let live = project.load(&["--url", &url, "--set", "traffic.0.input_tokens=3M"]);
+    assert_eq!(live.exits(0).total("replies.overloaded"), 5.0);
 }
 
 #[test]

@@ -110,8 +110,8 @@ pub(crate) fn read_request(socket: &mut impl BufRead) -> Option<String> {
     while !text.ends_with("\r\n\r\n") {
         socket.read_line(&mut text).ok().filter(|&length| length > 0)?;
     }
-    let length =
-        text.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?;
+    let length = text.lines().find_map(|line| line.strip_prefix("content-length: "));
+    let length = length.unwrap_or("0").parse().ok()?;
     socket.take(length).read_to_string(&mut text).ok()?;
     Some(text)
 }

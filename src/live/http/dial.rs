@@ -43,13 +43,13 @@ impl Dialer {
         Err(first_error.unwrap_or_else(|| io::Error::other("the name has no address")))
     }
 
-    pub(super) async fn dial(&self) -> io::Result<Box<dyn Socket>> {
+    pub(super) async fn dial(&self) -> io::Result<Socket> {
         let stream = TcpStream::connect(self.address).await?;
         stream.set_nodelay(true)?;
-        Ok(match &self.tls {
-            Some((connector, name)) => Box::new(connector.connect(name.clone(), stream).await?),
-            None => Box::new(stream),
-        })
+        Ok(Socket(match &self.tls {
+            Some((connector, name)) => Box::pin(connector.connect(name.clone(), stream).await?),
+            None => Box::pin(stream),
+        }))
     }
 }
 

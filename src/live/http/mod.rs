@@ -2,6 +2,7 @@
 //! a redirect, uses a proxy or times out.
 
 mod dial;
+mod socket;
 
 pub(super) use dial::{Dialer, make_room_for_sockets};
 
@@ -10,10 +11,10 @@ use http::{HeaderMap, Request};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
+use socket::Socket;
 use std::cell::RefCell;
 use std::task::{Context, Poll, Waker};
 use std::{future::poll_fn, io, pin::Pin, pin::pin};
-use tokio::io::{AsyncRead, AsyncWrite};
 
 pub(super) type Outgoing = Request<Full<Bytes>>;
 
@@ -25,11 +26,7 @@ pub(super) trait Sink {
     fn body(&mut self, bytes: &[u8]) -> io::Result<()>;
 }
 
-trait Socket: AsyncRead + AsyncWrite + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Unpin> Socket for T {}
-
-type Driver = http1::Connection<TokioIo<Box<dyn Socket>>, Full<Bytes>>;
+type Driver = http1::Connection<TokioIo<Socket>, Full<Bytes>>;
 
 /// Driven by the request that borrows it, which saves a task and its wake-ups.
 struct Connection {
