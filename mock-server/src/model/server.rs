@@ -2,6 +2,7 @@
 
 mod answer;
 mod forecast;
+mod running;
 
 pub use forecast::Forecast;
 
@@ -12,7 +13,7 @@ use super::{ApiError, BatchQueue, Fault, Incident, ModelId, Outages, ProjectId, 
 use super::{Request, Response, Route, ServerSpec};
 use crate::base::{Problem, Span, Stream, Time, Tokens, Usd};
 use answer::Refusal;
-use std::{cmp::Ordering, collections::BinaryHeap};
+use running::{Running, Work};
 
 /// The emulated API.
 ///
@@ -27,8 +28,7 @@ pub struct Server {
     pools: Vec<Allowance>,
     models: Vec<ModelState>,
     ramp: Option<Ramp>,
-    /// Admitted work whose end changes something, soonest first.
-    running: BinaryHeap<Work>,
+    running: Running,
     spent: Usd,
     spent_by_project: Vec<Usd>,
 }
@@ -41,39 +41,6 @@ struct ModelState {
     batches: BatchQueue,
 }
 
-/// Ordered by its end alone, soonest greatest, which lets the heap compare without branching.
-#[derive(Clone, Copy, Debug)]
-struct Work {
-    ends: Time,
-    began: Time,
-    model: ModelId,
-    project: Option<ProjectId>,
-    taken: u64,
-    used: u64,
-}
-
-impl Ord for Work {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.ends.cmp(&self.ends)
-    }
-}
-
-impl PartialOrd for Work {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Work {
-    fn eq(&self, other: &Self) -> bool {
-        self.ends == other.ends
-    }
-}
-
-impl Eq for Work {}
-
 impl Server {
     /// A server at time zero, with nothing in use.
     pub fn new(spec: ServerSpec, seed: u64) -> Self {
@@ -84,7 +51,7 @@ impl Server {
             pools: Vec::new(),
             models: Vec::new(),
             ramp: spec.ramp.as_ref().map(Ramp::new),
-            running: BinaryHeap::new(),
+            running: Running::default(),
             spent: Usd::default(),
             spent_by_project: vec![Usd::default(); spec.projects.len()],
             spec,
@@ -197,13 +164,9 @@ impl Server {
 
     #[inline]
     fn advance(&mut self, now: Time) {
-        while let Some(&work) = self.running.peek()
-            && work.ends <= now
-        {
-            self.running.pop();
+        while let Some((ends, work)) = self.running.take_ended(now) {
             self.models[usize::from(work.model.0)].in_flight -= 1;
-            self.scope(work.model, work.project)
-                .settle(work.ends, work.began, work.taken, work.used);
+            self.scope(work.model, work.project).settle(ends, work.began, work.taken, work.used);
         }
         if let Some(ramp) = &mut self.ramp {
             ramp.advance(now);
@@ -318,8 +281,7 @@ impl Server {
         let needs_settling = taken != used && scope.counts_tokens();
         if needs_settling || self.spec.model(model).overload.depends_on_load() {
             self.models[usize::from(model.0)].in_flight += 1;
-            let work = Work { ends: now + takes, began: now, model, project, taken, used };
-            self.running.push(work);
+            self.running.add(now + takes, Work { began: now, model, project, taken, used });
         }
         if let Some(ramp) = &mut self.ramp {
             ramp.take(request.size.input);

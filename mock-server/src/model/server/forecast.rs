@@ -25,7 +25,7 @@ impl Server {
             return Forecast::Never;
         }
         let model = request.route.model;
-        let next_completion = self.running.peek().map_or(Time::NEVER, |work| work.ends);
+        let next_completion = self.running.next_end();
         let refund =
             if self.spec.config.charge == Charge::Reserve { next_completion } else { Time::NEVER };
         let mut scope = self.scope(model, request.route.project);
