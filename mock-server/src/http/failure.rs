@@ -1,7 +1,7 @@
 //! Errors in OpenAI's envelope, for requests that are wrong before the model sees them.
 
 use super::put::{Json, Put};
-use crate::model::{ApiError, ErrorText, Reply, ReplyKind};
+use crate::model::{ApiError, ReplyKind};
 use bytes::BytesMut;
 use serde::Deserialize;
 
@@ -47,10 +47,14 @@ impl Failure {
         Self { param: Some(param.to_owned()), ..self }
     }
 
-    /// The name that it is counted under.
+    /// The name that it is counted under. Unlike a client, the mock knows that its 409 cannot clear.
     pub(super) fn kind(&self) -> ReplyKind {
-        let (error_type, code) = (self.error_type, self.code.unwrap_or_default());
-        Reply::of_refusal(self.status, &ErrorText { error_type, code, message: &self.message }).kind
+        match self.status {
+            401 | 403 | 404 => ReplyKind::NoAccess,
+            429 => ReplyKind::Quota,
+            500.. => ReplyKind::ServerError,
+            _ => ReplyKind::Invalid,
+        }
     }
 }
 

@@ -73,6 +73,7 @@ fn cancelling_frees_the_queue_and_bills_nothing() {
     assert_eq!(cancel().json()["status"], "cancelling");
     assert_eq!(client.get(&first).json()["status"], "cancelled");
     assert_eq!(cancel().status, 409);
+    assert_eq!(client.mock.requests().pop().unwrap().reply.name(), "invalid");
     client.advance("1h");
     assert_eq!(client.mock.stats().cost.0, 0);
     let second = submit_many(&client, 1, 100);
